@@ -1,0 +1,1 @@
+"""The write side of Serendex: connection, fields, pipeline, processor and jobs."""

@@ -1,0 +1,1 @@
+"""The mathematics of Serendex: text, surprise and term models. It knows no cluster."""

@@ -1,0 +1,1 @@
+"""Surprise-boosted search and term suggestion for Elasticsearch and OpenSearch."""
