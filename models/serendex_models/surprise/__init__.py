@@ -1,0 +1,1 @@
+"""The surprise score: training, scoring, explaining and evaluating."""

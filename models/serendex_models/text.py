@@ -1,0 +1,212 @@
+"""From raw text to words. The ingest script repeats these steps, so each uses only what Painless has.
+
+Stored models depend on them: a change here needs a new model format.
+"""
+
+import re
+import sys
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from html.entities import name2codepoint
+from itertools import repeat
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_CHARACTERS = 20_000
+"""Code points of a text that are read, markup included. The rest is ignored."""
+
+MAX_DECOMPOSED = 3 * MAX_CHARACTERS
+"""Code points kept after NFKD, which can turn one character into eighteen."""
+
+LONGEST_UNSPACED = 8
+"""Characters in the longest word of an unspaced script."""
+
+UNSPACED = ((0x3005, 0x3007), (0x3040, 0x30FF), (0x3400, 0x4DBF), (0x4E00, 0x9FFF))
+"""Kana and Han, as inclusive ranges of code points."""
+
+ACCENTS = (
+    (0x0300, 0x036F),  # Latin, Greek and Cyrillic
+    (0x0591, 0x05BD),  # Hebrew points, either side of the hyphen at 05BE
+    (0x05BF, 0x05C7),
+    (0x0640, 0x0640),  # Arabic's stretching stroke and vowel marks
+    (0x064B, 0x065F),
+    (0xFE00, 0xFE0F),  # variation selectors
+    (0xE0100, 0xE01EF),
+)
+"""Marks that writers use or omit at will. Others, such as kana voicing and Indic vowels, spell the word."""
+
+REPLACED = {
+    **dict.fromkeys("™℠\u200b", " "),  # NFKD would glue "TM" to a name; U+200B is a space, if a thin one
+    **dict(zip("øØłŁđĐ", "oolldd", strict=True)),  # accents that NFKD does not take apart
+    **dict(zip("æÆœŒ", ("ae", "ae", "oe", "oe"), strict=True)),
+}
+
+INLINE_TAGS = ("a", "b", "em", "font", "i", "mark", "small", "span", "strong", "u", "wbr")
+"""Tags that can stand inside a word. Every other tag parts words."""
+
+HIDDEN_TAGS = ("script", "style")
+"""Tags whose content is not text."""
+
+ENTITIES = {name: chr(code) for name, code in name2codepoint.items()}
+"""Named entities. Any other name stands for a space."""
+
+_TAG = re.compile(r"<(?=[A-Za-z/!])(/?)([A-Za-z0-9]*+)[^<>]*+>")
+_ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9A-Fa-f]{1,6})|([A-Za-z][A-Za-z0-9]{1,7}));")
+_REPLACED = re.compile(f"[{''.join(REPLACED)}]")
+_UNSPACED_RUN = re.compile("([" + "".join(f"{chr(low)}-{chr(high)}" for low, high in UNSPACED) + "]+)")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
+_ASCII_FOLD = bytes(
+    code if code > 127 else ord(chr(code).lower() if chr(code).isalnum() else " ") for code in range(256)
+)
+# UTF-8 never holds this byte, so it can end each text of a batch that is folded and split in one go.
+_END = b"\xff"
+_UNKNOWN, _ENDED = -1, -2
+
+
+def normalise(text: str) -> str:
+    """The text's words, in lower case, without markup or accents, and with only spaces between them."""
+    return _prepare(text).translate(_ASCII_FOLD).decode()
+
+
+def split(texts: Sequence[str]) -> list[bytes]:
+    """The runs of word characters of all the texts as UTF-8, with b"\\xff" after each text."""
+    return (b" " + _END + b" ").join([*map(_prepare, texts), b""]).translate(_ASCII_FOLD).split()
+
+
+def is_unspaced(word: str) -> bool:
+    """Whether a normalised word is in a script that is written without spaces."""
+    return _UNSPACED_RUN.match(word) is not None
+
+
+def _prepare(text: str) -> bytes:
+    """Every step but the folding of ASCII, which is faster done on many texts at once."""
+    text = text[:MAX_CHARACTERS]
+    if "<" in text:
+        text = "".join(_outside_tags(text))
+    if "&" in text:
+        text = _ENTITY.sub(_entity, text)
+    if not text.isascii():
+        text = _REPLACED.sub(lambda found: REPLACED[found[0]], text)
+        text = unicodedata.normalize("NFKD", text)[:MAX_DECOMPOSED]
+        text = _BEYOND_ASCII.sub(lambda found: found[0].translate(_FOLD), text)
+        if not text.isascii():
+            text = " ".join(_UNSPACED_RUN.split(unicodedata.normalize("NFC", text.lower())))
+    return text.encode()
+
+
+def _outside_tags(text: str) -> Iterator[str]:
+    position, hidden = 0, ""
+    for tag in _TAG.finditer(text):
+        closing, name = tag[1], tag[2].lower()
+        if not hidden:
+            yield text[position : tag.start()] + ("" if name in INLINE_TAGS else " ")
+            hidden = name if name in HIDDEN_TAGS and not closing else ""
+        elif closing and name == hidden:
+            hidden = ""
+        position = tag.end()
+    # An unclosed <style> is more often a word in brackets than a style sheet, so the tail is always kept.
+    yield text[position:]
+
+
+def _entity(found: re.Match[str]) -> str:
+    decimal, hexadecimal, name = found.groups()
+    if name:
+        return ENTITIES.get(name, " ")
+    code = int(decimal) if decimal else int(hexadecimal, 16)
+    return chr(code) if code <= sys.maxunicode and not 0xD800 <= code <= 0xDFFF else " "
+
+
+class _Fold(dict[int, str]):
+    """What each code point becomes, worked out when it is first met."""
+
+    def __missing__(self, code: int) -> str:
+        category = unicodedata.category(chr(code))
+        if category == "Cf" or any(low <= code <= high for low, high in ACCENTS):
+            folded = ""
+        elif category[0] in "LMN":
+            # The round trip makes one spelling of ß and SS, ς and σ, ı and I.
+            folded = "".join(letter.lower() for letter in chr(code).lower().upper())
+        else:
+            return " "  # not kept, so that a run through all unassigned code points cannot fill memory
+        self[code] = folded
+        return folded
+
+
+_FOLD = _Fold()
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Texts as word numbers: text `i` is `ids[offsets[i]:offsets[i + 1]]`."""
+
+    ids: NDArray[np.int32]
+    offsets: NDArray[np.int64]
+
+    @classmethod
+    def of_lengths(cls, ids: NDArray[np.int32], lengths: NDArray[np.int64]) -> "Corpus":
+        return cls(ids, np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, text: int) -> NDArray[np.int32]:
+        return self.ids[self.offsets[text] : self.offsets[text + 1]]
+
+    @cached_property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
+
+    def owners(self) -> NDArray[np.int64]:
+        """The text that each word belongs to."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def keep(self, mask: NDArray[np.bool_]) -> "Corpus":
+        """The same texts with only the marked words."""
+        places = np.flatnonzero(mask)
+        return Corpus(self.ids[places], np.searchsorted(places, self.offsets))
+
+    def spans(self, starts: NDArray[np.int64], lengths: NDArray[np.int64]) -> "Corpus":
+        """New texts, each a run of `ids`."""
+        shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+        return Corpus.of_lengths(self.ids[shifts + np.arange(len(shifts))], lengths)
+
+    def take(self, texts: NDArray[np.int64]) -> "Corpus":
+        return self.spans(self.offsets[texts], self.lengths[texts])
+
+
+class Vocabulary:
+    """Numbers the known words of texts. Unknown words are dropped."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self._numbers = {word.encode(): number for number, word in enumerate(words)} | {_END: _ENDED}
+        self._unspaced = {word: word.encode() for word in words if not word.isascii() and is_unspaced(word)}
+        self._prefixes = {word[:end] for word in self._unspaced for end in range(1, len(word))}
+
+    def encode(self, texts: Sequence[str]) -> Corpus:
+        words = split(texts)
+        if self._unspaced:
+            words = [word for run in words for word in self._segment(run)]
+        ids = np.fromiter(map(self._numbers.get, words, repeat(_UNKNOWN)), np.int32, len(words))
+        offsets = np.concatenate([[0], np.flatnonzero(ids == _ENDED) + 1])
+        return Corpus(ids, offsets).keep(ids >= 0)
+
+    def _segment(self, run: bytes) -> Iterator[bytes]:
+        """Take the longest known word at each place of an unspaced run, or else step over one character."""
+        if run in self._numbers or run.isascii() or not is_unspaced(text := run.decode()):
+            yield run
+            return
+        start = 0
+        while start < len(text):
+            longest, stop = None, start + 1
+            for end in range(start + 1, len(text) + 1):
+                piece = text[start:end]
+                if piece in self._unspaced:
+                    longest, stop = self._unspaced[piece], end
+                if piece not in self._prefixes:
+                    break
+            if longest:
+                yield longest
+            start = stop
