@@ -10,7 +10,9 @@ from tqdm import tqdm
 log = logging.getLogger("serendex")
 
 
-def bar(description: str, items: Iterable[Any] | None = None, *, total: int | None = None, unit: str = "") -> Any:
+def bar(
+    description: str, items: Iterable[Any] | None = None, *, total: int | None = None, unit: str = ""
+) -> Any:
     """A tqdm bar. Away from a terminal it redraws seldom, so that logs stay readable."""
     return tqdm(
         items,
