@@ -1,0 +1,1 @@
+"""The `serendex` command. Each module defines commands and imports what they need only when they run."""

@@ -1,0 +1,85 @@
+"""The entry point: finds each command by name, and turns errors into one line."""
+
+import errno
+import logging
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+import click
+
+from serendex_models.errors import SerendexError
+
+
+class _Commands(click.Group):
+    """Imports a command's module only when that command is asked for."""
+
+    def __init__(self, *arguments: Any, places: Mapping[str, str], **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._places = places
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self._places)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._places:
+            return None
+        module, name = self._places[cmd_name].split(".")
+        command: click.Command = getattr(import_module(f"serendex.cli.{module}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SerendexError as error:
+            raise click.ClickException(" ".join(str(error).splitlines())) from error
+        except OSError as error:
+            if error.errno == errno.EPIPE:  # `| head`, which click ends quietly
+                raise
+            subject = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{subject}{error.strerror or error}") from error
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(self.format(record), err=True)
+
+
+train = _Commands(
+    "train",
+    help="Train a surprise model or a term model.",
+    places={"surprise": "surprise.train_surprise", "terms": "terms.train_terms"},
+)
+
+
+@click.group(
+    "serendex",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
+    places={
+        "demo": "demo.demo",
+        "train": "main.train",
+        "evaluate": "evaluate.evaluate",
+        "score": "surprise.score",
+        "explain": "surprise.explain",
+        "suggest": "terms.suggest",
+        "install": "install.install",
+        "uninstall": "install.uninstall",
+        "status": "install.status",
+        "load": "jobs.load",
+        "reindex": "jobs.reindex",
+        "search": "search.search",
+        "boost": "search.boost",
+        "discover": "search.discover",
+        "similar": "search.similar",
+        "serve": "serve.serve",
+    },
+)
+@click.version_option(package_name="serendex", message="serendex %(version)s")
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+def main(quiet: bool) -> None:
+    """Surprise-boosted search and term suggestion for Elasticsearch and OpenSearch."""
+    log = logging.getLogger("serendex")
+    log.handlers = [_StandardError()]
+    log.propagate = False
+    log.setLevel(logging.WARNING if quiet else logging.INFO)

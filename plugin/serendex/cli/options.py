@@ -1,0 +1,86 @@
+"""Options that several commands share: which cluster, and which rows."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from serendex_indexer.connection import Cluster
+
+Command = Callable[..., Any]
+Connect = Callable[[], "Cluster"]
+
+_SAMPLE = 300_000
+_CLUSTER_OPTIONS = {
+    "url": "The cluster, such as http://localhost:9200. [env: SERENDEX_URL]",
+    "cloud_id": "An Elastic Cloud ID, in place of --url. [env: SERENDEX_CLOUD_ID]",
+    "api_key": "An encoded API key. Other users can see arguments: prefer [env: SERENDEX_API_KEY]",
+    "user": "A user name; its password comes from SERENDEX_PASSWORD. [env: SERENDEX_USER]",
+    "ca_file": "The certificate authority to trust, as a PEM file. [env: SERENDEX_CA_FILE]",
+}
+
+
+def cluster_options(command: Command) -> Command:
+    """Adds --url and the credentials, and passes `cluster`: a function that connects."""
+
+    @functools.wraps(command)
+    def with_cluster(**options: Any) -> Any:
+        given = {name: options.pop(name) for name in _CLUSTER_OPTIONS}
+        target = given.pop("url")
+
+        @functools.cache
+        def cluster() -> "Cluster":
+            from serendex_indexer.connection import connect
+
+            return connect(target, **given)
+
+        return command(cluster=cluster, **options)
+
+    for name, text in reversed(_CLUSTER_OPTIONS.items()):
+        click.option(f"--{name.replace('_', '-')}", help=text)(with_cluster)
+    return with_cluster
+
+
+@dataclass(frozen=True)
+class Source:
+    """Rows from a file, or a fair sample of an index."""
+
+    file: Path | None
+    index: str | None
+    cluster: Connect
+
+    @property
+    def name(self) -> str:
+        return self.file.name if self.file else str(self.index)
+
+    def rows(self, columns: Sequence[str], *, size: int = _SAMPLE, seed: int = 0) -> Iterator[dict[str, Any]]:
+        """Each row has every one of `columns` under that very key (None where it has no value).
+
+        `size` and `seed` choose the sample of an index. A file is streamed whole.
+        """
+        if self.file:
+            from serendex.files.rows import read_columns
+
+            return read_columns(self.file, columns)
+        from serendex_indexer.sample import sample
+
+        return iter(sample(self.cluster(), index=str(self.index), fields=columns, size=size, seed=seed))
+
+
+def source_options(command: Command) -> Command:
+    """Adds FILE, or --index with the cluster's options, and passes `source`. Put it below other arguments."""
+
+    @click.argument("file", required=False, type=click.Path(path_type=Path))
+    @click.option("--index", help="Read from this index, in place of FILE.")
+    @cluster_options
+    @functools.wraps(command)
+    def with_source(*, file: Path | None, index: str | None, cluster: Connect, **options: Any) -> Any:
+        if (file is None) == (index is None):
+            raise click.UsageError("give either FILE or --index NAME")
+        return command(source=Source(file, index, cluster), **options)
+
+    return with_source

@@ -1,0 +1,65 @@
+"""Results on standard output: JSON for programs, tables for people."""
+
+import json
+import shutil
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+_GAP = "  "
+
+
+def print_json(value: Any) -> None:
+    _write(json.dumps(value, indent=2, ensure_ascii=False))
+    sys.stdout.buffer.flush()
+
+
+def print_json_lines(rows: Iterable[Any]) -> None:
+    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+    for row in rows:
+        _write(encode(row))
+    sys.stdout.buffer.flush()
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Aligned columns. On a terminal the widest are cut to fit."""
+    cells = [
+        [plain(f"{cell:.2f}" if isinstance(cell, float) else cell) for cell in row] for row in (header, *rows)
+    ]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    if sys.stdout.isatty():
+        room = shutil.get_terminal_size().columns - len(_GAP) * (len(widths) - 1)
+        while sum(widths) > room and max(widths) > 8:
+            widths[widths.index(max(widths))] -= 1
+    for number, row in enumerate(cells):
+        line = _GAP.join(_fit(cell, width) for cell, width in zip(row, widths, strict=True))
+        click.secho(line.rstrip(), bold=number == 0)
+
+
+def plain(value: Any) -> str:
+    """A user's text on one line, without the control characters that a terminal would obey."""
+    return " ".join("".join(char if char.isprintable() else " " for char in str(value)).split())
+
+
+def _write(line: str) -> None:
+    # Always UTF-8, whatever the locale. A lone surrogate comes out as its JSON escape.
+    sys.stdout.buffer.write(line.encode(errors="backslashreplace") + b"\n")
+
+
+def _width(text: str) -> int:
+    return sum(
+        2 if unicodedata.east_asian_width(char) in "WF" else 1 - bool(unicodedata.combining(char))
+        for char in text
+    )
+
+
+def _fit(text: str, width: int) -> str:
+    if _width(text) > width:
+        text = text[:width]
+        while _width(text) >= width:
+            text = text[:-1]
+        text += "…"
+    return text + " " * (width - _width(text))
