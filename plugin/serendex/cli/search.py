@@ -1,0 +1,134 @@
+"""`search`, `boost`, `discover` and `similar`."""
+
+import functools
+import json
+import logging
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, BinaryIO, get_args
+
+import click
+
+from serendex.cli.options import Command, Connect, cluster_options
+from serendex.cli.output import print_json, print_json_lines, print_table
+from serendex_indexer.multiplier import STRENGTH, Form
+from serendex_models.errors import InputError
+
+if TYPE_CHECKING:
+    from serendex.results import Results
+
+_SHOWN_CHARACTERS = 200
+
+log = logging.getLogger("serendex")
+
+
+def _finds_hits(*, needs_model: bool) -> Command:
+    """Adds the options that the three searches share, passes them on as a call's arguments, and prints the hits."""
+
+    def decorate(command: Command) -> Command:
+        @click.option("--index", required=True, help="The index or alias to search.")
+        @click.option(
+            "--field", "fields", multiple=True, help="A text field; repeatable. [default: those scored]"
+        )
+        @click.option("--filter", "allowed", metavar="JSON", help="A query that the hits must also match.")
+        @click.option("--size", default=10, help="How many hits.")
+        @click.option(
+            "--json", "as_json", is_flag=True, help="Print each hit, with its source, as a JSON line."
+        )
+        @cluster_options
+        @functools.wraps(command)
+        def run(
+            *,
+            cluster: Connect,
+            index: str,
+            fields: tuple[str, ...],
+            allowed: str | None,
+            as_json: bool,
+            **rest: Any,
+        ) -> None:
+            from serendex.target import resolve
+            from serendex_indexer.fields import not_installed
+
+            query = _parsed(allowed, "--filter") if allowed else None
+            target = resolve(cluster(), index, fields)
+            if not target.installed and needs_model:
+                raise not_installed(index)
+            if not target.installed:
+                log.warning("%s", not_installed(index))
+            common = {"index": index, "fields": target.fields, "prefix": target.prefix}
+            _print(command(client=cluster(), filter=query, source=as_json, **common, **rest), as_json)
+
+        return run
+
+    return decorate
+
+
+@click.command()
+@click.argument("text")
+@click.option(
+    "--strength", default=STRENGTH, help="0 is the plain search; below 0, ordinary hits come first."
+)
+@click.option("--offset", default=0, help="How many hits to skip.")
+@_finds_hits(needs_model=False)
+def search(**arguments: Any) -> "Results":
+    """Search an index, with surprising documents lifted."""
+    from serendex.searching import search
+
+    return search(**arguments)
+
+
+@click.command()
+@click.option("--seed", type=int, help="Each seed gives another selection. [default: the most surprising]")
+@_finds_hits(needs_model=True)
+def discover(**arguments: Any) -> "Results":
+    """List surprising documents, spread across topics."""
+    from serendex.discovery import discover
+
+    return discover(**arguments)
+
+
+@click.command()
+@click.argument("id")
+@click.option("--strength", default=0.0, help="Above 0, favour the surprising neighbours.")
+@_finds_hits(needs_model=True)
+def similar(**arguments: Any) -> "Results":
+    """List the documents nearest in topics to the one with this ID."""
+    from serendex.similarity import similar
+
+    return similar(**arguments)
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"), default="-")
+@click.option("--strength", default=STRENGTH, help="Below 0, ordinary hits come first.")
+@click.option(
+    "--form", type=click.Choice(get_args(Form)), default="multiply", help="The others add to the score."
+)
+@click.option(
+    "--exhaustive", is_flag=True, help="Boost every match, not each shard's best; a scroll needs it."
+)
+@click.option("--prefix", default="surprise", help="The prefix that the model was installed with.")
+def boost(file: BinaryIO, **options: Any) -> None:
+    """Print the boosted form of the search body in FILE, or on standard input."""
+    from serendex.rank import boost
+
+    print_json(boost(_parsed(file.read(), "the search body"), **options))
+
+
+def _parsed(text: str | bytes, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not JSON ({error}); write it as you would send it to _search") from None
+
+
+def _print(results: "Results", as_json: bool) -> None:
+    if not results.hits:
+        log.info("Nothing found.")
+    elif as_json:
+        print_json_lines(asdict(hit) for hit in results.hits)
+    else:
+        rows = [
+            (hit.score, "-" if hit.surprise is None else hit.surprise, hit.id, hit.text[:_SHOWN_CHARACTERS])
+            for hit in results.hits
+        ]
+        print_table(("score", "surprise", "id", "text"), rows)
