@@ -1,6 +1,6 @@
 """One way to talk to Elasticsearch 8 and 9 and OpenSearch 2 and 3: plain JSON, sent once.
 
-Nothing is retried here. A repeated POST can start a job twice or duplicate a document, so each caller decides.
+Nothing is retried here: a repeated POST can start a job twice or duplicate a document.
 """
 
 import json
@@ -86,7 +86,7 @@ class Cluster:
 
     def _not_an_engine(self) -> ClusterError:
         return ClusterError(
-            f"{self.transport.name} does not answer like Elasticsearch or OpenSearch; check the URL and its port"
+            f"{self.transport.name} does not answer like Elasticsearch or OpenSearch; check the URL"
         )
 
     def _refusal(self, request: Request, status: int, answer: Any) -> ClusterError:
@@ -125,8 +125,8 @@ def connect(
 ) -> Cluster:
     """Reach a cluster through your own client, or by URL (several nodes: separate them with commas).
 
-    With a URL or no target, what is not given comes from SERENDEX_URL or SERENDEX_CLOUD_ID, SERENDEX_API_KEY or
-    SERENDEX_USER and SERENDEX_PASSWORD, and SERENDEX_CA_FILE. Nothing is sent until the first request.
+    With a URL or no target, what is not given comes from SERENDEX_URL or SERENDEX_CLOUD_ID,
+    SERENDEX_API_KEY or SERENDEX_USER and SERENDEX_PASSWORD, and SERENDEX_CA_FILE.
     """
     if isinstance(target, Cluster):
         return target

@@ -184,8 +184,9 @@ def _fetch(version: str) -> Path:
             try:
                 asyncio.run(_install(version, prefix))
             except Exception as error:  # rattler's errors share no base class.
+                cause = " ".join(str(error).split())[:200]
                 raise ClusterError(
-                    f"cannot install OpenSearch {version} from conda-forge ({' '.join(str(error).split())[:200]}); "
+                    f"cannot install OpenSearch {version} from conda-forge ({cause}); "
                     "check the network, or use your own cluster with --url or SERENDEX_URL"
                 ) from error
             plugins.with_name("logs").mkdir(exist_ok=True)

@@ -1,4 +1,4 @@
-"""How a request travels: over our own connection, or through the user's Elasticsearch or OpenSearch client."""
+"""How a request travels: over our own connection, or through the user's client."""
 
 import inspect
 import json
@@ -122,7 +122,7 @@ class _ElasticsearchClient:
                 )
         except UnsupportedProductError:
             raise ClusterError(
-                "the Elasticsearch client refuses this server; for OpenSearch pass an OpenSearch client or the URL"
+                "the Elasticsearch client refuses this server; pass an OpenSearch client or the URL"
             ) from None
         return response.meta.status, response.body
 

@@ -1,4 +1,4 @@
-"""Model folders: a JSON manifest with arrays and ONNX files beside it, written atomically and checked on load."""
+"""Model folders: a JSON manifest beside arrays and ONNX files, written atomically and checked on load."""
 
 import hashlib
 import json

@@ -14,9 +14,9 @@ _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; }
 h2 { margin-top: 2.2rem; border-bottom: 1px solid var(--line); }
 table { border-collapse: collapse; margin: 1rem 0; }
-th, td { padding: .3rem .8rem; border-bottom: 1px solid var(--line); text-align: left; overflow-wrap: break-word; }
+th, td { padding: .3rem .8rem; border-bottom: 1px solid var(--line); text-align: left; }
 .number { text-align: right; font-variant-numeric: tabular-nums; }
-figure { display: inline-block; vertical-align: top; width: 30rem; max-width: 100%; margin: 1rem 1rem 1rem 0; }
+figure { display: inline-block; vertical-align: top; width: 30rem; max-width: 100%; margin: 1rem 1% 0 0; }
 figcaption { font-weight: 600; }
 svg { font-size: 12px; fill: currentColor; }
 .key { display: inline-block; margin-right: 1rem; font-size: 13px; }
@@ -110,7 +110,8 @@ def _axes(ticks: Iterable[tuple[float, str]], top: float, x: str, y: str) -> str
     for step in range(6):
         value, level = top * step / 5, _y(step / 5)
         parts.append(
-            f'<path d="M{_x(0)} {level:.0f}H{_x(1)}" stroke="#8884"/><text x="{_LEFT - 6}" y="{level + 4:.0f}" '
+            f'<path d="M{_x(0)} {level:.0f}H{_x(1)}" stroke="#8884"/>'
+            f'<text x="{_LEFT - 6}" y="{level + 4:.0f}" '
             f'text-anchor="end">{value:{",.0f" if top >= 10 else ".2g"}}</text>'
         )
     parts.append(

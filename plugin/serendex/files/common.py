@@ -20,7 +20,7 @@ Row = dict[str, Any]
 MAX_ROW = 20_000_000
 """Characters in one line or cell."""
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "cp932")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "cp932")
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Reading:
             matches = [name for name in result if name not in wanted and loose(name) == loose(column)]
             if len(matches) > 1:
                 raise InputError(
-                    f"{self.path} has both {matches[0]!r} and {matches[1]!r}; spell {column!r} as the one you mean"
+                    f"{self.path} has both {matches[0]!r} and {matches[1]!r}; name the one you mean exactly"
                 )
             if matches:
                 result[result.index(matches[0])] = column
@@ -75,7 +75,7 @@ class Reading:
 
     def open_text(self) -> IO[str]:
         with self.open_bytes() as file:
-            telling = b"".join(islice((line for line in _pieces(file) if not line.isascii()), 500))
+            telling = b"".join(islice((line for line in _pieces(file) if not line.isascii()), 50))
         encoding = chardet.detect(telling, include_encodings=_ENCODINGS, no_match_encoding="utf-8")[
             "encoding"
         ]

@@ -1,4 +1,4 @@
-"""CSV and TSV, whatever the separator. Every cell stays the text that was typed."""
+"""CSV and TSV, whatever the separator. A cell stays the text that was typed, less the spaces around it."""
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +10,7 @@ from serendex.files.common import MAX_ROW, BrokenRow, Reading, Row
 from serendex.files.table import HEAD, Line, extent, find_header, names, table_rows
 from serendex_models.errors import InputError
 
+_UNCLOSED = "unexpected end of data"
 _DIALECTS: list[dict[str, Any]] = [
     *({"delimiter": separator} for separator in ",;\t|"),
     {"delimiter": "\t", "quoting": csv.QUOTE_NONE},
@@ -61,9 +62,6 @@ def _trial(
     return merit, header, dialect
 
 
-_UNCLOSED = "unexpected end of data"
-
-
 def _records(reading: Reading, lines: Iterable[str], dialect: dict[str, Any]) -> Iterator[Line]:
     pending: list[str] = []
 
@@ -77,7 +75,7 @@ def _records(reading: Reading, lines: Iterable[str], dialect: dict[str, Any]) ->
         number = reader.line_num + 1
         pending.clear()
         try:
-            yield number, next(reader)
+            yield number, [cell.strip(" ") for cell in next(reader)]
         except StopIteration:
             return
         except csv.Error as error:

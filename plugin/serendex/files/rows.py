@@ -13,6 +13,7 @@ from serendex.files.common import BrokenRow, Reading, Row
 from serendex.files.delimited import read_delimited
 from serendex.files.json_rows import read_json
 from serendex.files.typed import read_parquet, read_workbook
+from serendex_indexer.fields import values_of
 from serendex_models.errors import InputError
 
 Reader = Callable[[Reading], Iterator[Row]]
@@ -25,10 +26,10 @@ def read_rows(
     optional: Sequence[str] = (),
     on_broken: Callable[[BrokenRow], None] | None = None,
 ) -> Iterator[Row]:
-    """Each row, whole. A column that differs from one of `columns` or `optional` only in letter case or spacing
-    takes that spelling, and the file must have every one of `columns`.
+    """Each row, whole. The file must have every one of `columns`.
 
-    A broken row raises InputError with its line, unless `on_broken` takes it.
+    A column that differs from one of `columns` or `optional` only in letter case or spacing takes that
+    spelling. A broken row raises InputError with its line, unless `on_broken` takes it.
     """
     reading = Reading(Path(path), columns, optional, on_broken)
     if not reading.path.is_file():
@@ -95,12 +96,8 @@ def _paths(value: Any, prefix: str = "") -> Iterator[str]:
             yield from _paths(item, f"{prefix}{key}.")
 
 
-def _value(value: Any, name: str) -> Any:
-    if isinstance(value, list):
-        return [found for item in value if (found := _value(item, name)) is not None] or None
-    if not isinstance(value, dict):
-        return None
-    if name in value:
-        return value[name]
-    inside = (_value(item, name[len(key) + 1 :]) for key, item in value.items() if name.startswith(f"{key}."))
-    return next((found for found in inside if found is not None), None)
+def _value(row: Row, column: str) -> Any:
+    if column in row:
+        return row[column]
+    found = [value for value in values_of(row, column) if value is not None]
+    return found[0] if len(found) == 1 else found or None
