@@ -46,16 +46,22 @@ class Cluster:
         *,
         params: Mapping[str, Any] | None = None,
         body: Mapping[str, Any] | bytes | None = None,
+        headers: Mapping[str, str] | None = None,
         timeout: float = TIMEOUT,
         missing_ok: bool = False,
     ) -> Any:
         """The parsed answer, or None for a 404 with `missing_ok`. A `bytes` body is NDJSON."""
+        headers = {"accept": "application/json", **(headers or {})}
+        if body is not None:
+            headers["content-type"] = (
+                "application/x-ndjson" if isinstance(body, bytes) else "application/json"
+            )
         request = Request(
             method=method,
             path=target,
             params={name: _parameter(value) for name, value in (params or {}).items() if value is not None},
             body=body if body is None or isinstance(body, bytes) else serialise(body),
-            content_type="application/x-ndjson" if isinstance(body, bytes) else "application/json",
+            headers=headers,
             timeout=timeout,
         )
         status, answer = self.transport.send(request)

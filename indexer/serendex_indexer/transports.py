@@ -26,12 +26,8 @@ class Request:
     path: str
     params: dict[str, str]
     body: bytes | None
-    content_type: str
+    headers: dict[str, str]
     timeout: float
-
-    @property
-    def headers(self) -> dict[str, str]:
-        return {"accept": "application/json"} | ({"content-type": self.content_type} if self.body else {})
 
 
 class Transport(Protocol):

@@ -35,8 +35,11 @@ def cluster_options(command: Command) -> Command:
         @functools.cache
         def cluster() -> "Cluster":
             from serendex_indexer.connection import connect
+            from serendex_indexer.reindex.mend import mend
 
-            return connect(target, **given)
+            connected = connect(target, **given)
+            mend(connected)
+            return connected
 
         return command(cluster=cluster, **options)
 
