@@ -1,0 +1,79 @@
+"""Word features: stems, pairs of stems, and runs of letters, which survive a typo or a cut-off ending."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, pairwise
+from typing import Self
+
+import numpy as np
+
+from serendex_models.terms.runtime import Floats, Ints
+from serendex_models.terms.words import singular, words
+from serendex_models.text import is_unspaced
+
+_MOST = 200_000
+_LONGEST_WORD = 40
+_LETTERS = "#"
+# A word has several runs of letters and takes part in two pairs, which would outweigh the word itself.
+_LETTERS_WEIGHT, _PAIR_WEIGHT = 0.5, 0.5
+
+
+class WordFeatures:
+    """Gives a text as a sparse TF-IDF vector of unit length. Features are numbered from the commonest."""
+
+    def __init__(self, names: Sequence[str], weights: Floats) -> None:
+        self.numbers = {name: number for number, name in enumerate(names)}
+        self.weights = weights
+        self._of_word = lru_cache(50_000)(self._look_up)
+
+    @classmethod
+    def fit(cls, texts: Sequence[str], unlabelled: Sequence[str] = ()) -> Self:
+        """Unlabelled text says how rare a feature is, and adds only those that it repeats."""
+        counts = _count(texts)
+        counts.update({name: n for name, n in _count(unlabelled).items() if n > 2 or name in counts})
+        # Stems are kept longest: a rare one may be all that tells two terms apart.
+        kept = sorted(counts, key=lambda name: -counts[name] * (4 if _share(name) == 1 else 1))[:_MOST]
+        names = sorted(kept, key=lambda name: -counts[name])
+        rarity = np.log((len(texts) + len(unlabelled) + 1) / np.array([counts[name] for name in names]))
+        return cls(names, (rarity * [_share(name) for name in names]).astype(np.float32))
+
+    def vector(self, text: str) -> tuple[Ints, Floats]:
+        """The numbers of the text's features, and their values."""
+        known = [self._of_word(word) for word in words(text)]
+        counts = Counter(chain.from_iterable(numbers for _, numbers in known))
+        pairs = (self.numbers.get(f"{first} {second}") for (first, _), (second, _) in pairwise(known))
+        counts.update(number for number in pairs if number is not None)
+        numbers = np.fromiter(counts, np.int64, len(counts))
+        values = np.sqrt(np.fromiter(counts.values(), np.float32, len(counts))) * self.weights[numbers]
+        return numbers, values / np.float32(max(float(values @ values) ** 0.5, 1e-6))
+
+    def _look_up(self, word: str) -> tuple[str, tuple[int, ...]]:
+        return singular(word), tuple(self.numbers[name] for name in _spell(word) if name in self.numbers)
+
+
+def _spell(word: str) -> Iterator[str]:
+    if len(word) > _LONGEST_WORD:
+        return
+    yield singular(word)
+    if is_unspaced(word):
+        yield from (_LETTERS + character for character in word)
+        return
+    framed = f"<{word}>"
+    for length in (3, 4):
+        yield from (_LETTERS + framed[start : start + length] for start in range(len(framed) - length + 1))
+
+
+def _count(texts: Iterable[str]) -> Counter[str]:
+    """In how many texts each feature is found. Dictionaries, unlike sets, keep one order from run to run."""
+    spell = lru_cache(200_000)(lambda word: tuple(_spell(word)))
+    counts: Counter[str] = Counter()
+    for text in texts:
+        spelt = [names for word in words(text) if (names := spell(word))]
+        pairs = (f"{first[0]} {second[0]}" for first, second in pairwise(spelt))
+        counts.update(iter(dict.fromkeys(chain(*spelt, pairs))))
+    return counts
+
+
+def _share(name: str) -> float:
+    return _LETTERS_WEIGHT if name.startswith(_LETTERS) else _PAIR_WEIGHT if " " in name else 1

@@ -1,0 +1,90 @@
+"""Training rows, checked, merged and cut to a size that trains in minutes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from random import Random
+from typing import Any, TypeVar
+
+from serendex_models.errors import InputError
+from serendex_models.terms.words import clean, key
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+MAX_TERMS = 300_000
+MAX_TERM_CHARACTERS = 200
+_MAX_DESCRIPTIONS = 300_000
+_MAX_DESCRIPTIONS_OF_A_TERM = 200
+
+
+@dataclass(frozen=True)
+class Glossary:
+    """`terms` are in the order of their keys. `uses` counts a term's rows, repeated ones included."""
+
+    terms: list[str]
+    descriptions: list[list[str]]
+    uses: list[int]
+    mined: bool = False
+
+    def rows(self) -> list[tuple[int, str]]:
+        return [(term, text) for term, texts in enumerate(self.descriptions) for text in texts]
+
+
+def make_glossary(rows: Iterable[tuple[str, str]], *, seed: int = 0) -> Glossary:
+    """From (term, text) rows. A term with no text is described by its own name."""
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    texts: dict[str, dict[str, None]] = defaultdict(dict)
+    for term, text in rows:
+        if len(term) > MAX_TERM_CHARACTERS:
+            raise InputError(
+                f"the term {term[:40]!r}... is longer than {MAX_TERM_CHARACTERS} characters; "
+                "check that the terms and the texts are not swapped, or leave that row out"
+            )
+        if spelling := " ".join(clean(term).split()):
+            name = key(spelling)
+            spellings[name][spelling] += 1
+            if text := clean(text).strip():
+                texts[name][text] = None
+        if len(spellings) > MAX_TERMS:
+            raise InputError(f"there are more than {MAX_TERMS:,} terms; keep the commonest and train again")
+    if len(spellings) < 2 or not texts:
+        raise InputError(
+            f"learning needs two or more terms with descriptions, and found {len(texts)}; add more rows"
+        )
+    names = sorted(spellings)
+    terms = [name if name in spellings[name] else spellings[name].most_common(1)[0][0] for name in names]
+    described = [list(texts[name]) or [term] for name, term in zip(names, terms, strict=True)]
+    most = fair_share([len(some) for some in described], _MAX_DESCRIPTIONS, _MAX_DESCRIPTIONS_OF_A_TERM)
+    random = Random(seed)
+    kept = [random.sample(some, most) if len(some) > most else some for some in described]
+    return Glossary(terms, kept, [spellings[name].total() for name in names])
+
+
+def fair_share(sizes: Sequence[int], total: int, most: int) -> int:
+    """The largest cap, from `most` down to one, that keeps the sum of `sizes` within `total`."""
+    counts = Counter(sizes)
+    while most > 1 and sum(min(size, most) * count for size, count in counts.items()) > total:
+        most -= 1
+    return most
+
+
+def paired(labels: Iterable[T], texts: Iterable[U]) -> Iterator[tuple[T, U]]:
+    missing: Any = object()
+    for label, text in zip_longest(labels, texts, fillvalue=missing):
+        if label is missing or text is missing:
+            raise InputError("the texts and their terms differ in number; give one for each text")
+        yield label, text
+
+
+def sampled(items: Iterable[T], size: int, *, seed: int) -> list[T]:
+    """A fair sample of a stream, which is never held whole."""
+    random = Random(seed)
+    kept: list[T] = []
+    for number, item in enumerate(items):
+        if number < size:
+            kept.append(item)
+        elif (place := random.randrange(number + 1)) < size:
+            kept[place] = item
+    return kept

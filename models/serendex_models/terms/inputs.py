@@ -1,0 +1,54 @@
+"""The autoencoder's input: the encoder's vector, joined with word features that an SVD makes dense."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.utils.extmath import randomized_svd
+
+from serendex_models.progress import bar
+from serendex_models.terms.runtime import Floats, Ints
+
+_TABLE_ROWS, _SVD_TEXTS = 30_000, 20_000
+_WIDTH_WITH_ENCODER, _WIDTH_ALONE = 128, 384
+_WEIGHT_WITH_ENCODER = 0.5
+# With few texts, their mean is mostly the texts themselves, and taking it away would take their meaning.
+_TEXTS_FOR_A_MEAN = 20
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """`dense` is the sentence vectors and `sparse @ table` side by side, less `mean`.
+
+    The table has a row for each of the commonest features. The others reach the output layer directly.
+    """
+
+    dense: Floats
+    sparse: csr_array
+    table: Floats
+    mean: Floats
+
+
+def sparse_matrix(
+    texts: Sequence[str], vector: Callable[[str], tuple[Ints, Floats]], width: int
+) -> csr_array:
+    rows = [vector(text) for text in bar("Reading words", texts, unit="texts")]
+    starts = np.cumsum([0, *(len(numbers) for numbers, _ in rows)], dtype=np.int32)
+    numbers = np.concatenate([numbers for numbers, _ in rows], dtype=np.int32)
+    return csr_array((np.concatenate([values for _, values in rows]), numbers, starts), (len(rows), width))
+
+
+def make_inputs(sparse: csr_array, sentences: Floats, *, clean_count: int, seed: int) -> Inputs:
+    """The first `clean_count` rows are real texts, and the rest typed copies."""
+    joined = sentences.shape[1] > 0
+    common = sparse[:, :_TABLE_ROWS]
+    sample = common[np.random.default_rng(seed).permutation(clean_count)[:_SVD_TEXTS]]
+    width = min(_WIDTH_WITH_ENCODER if joined else _WIDTH_ALONE, *sample.shape)
+    _, _, axes = randomized_svd(sample, width, n_iter=2, random_state=seed)
+    length = np.linalg.norm(sample @ axes.T, axis=1).mean()
+    table = np.ascontiguousarray(axes.T) * np.float32((_WEIGHT_WITH_ENCODER if joined else 1) / length)
+    dense = np.hstack([sentences, common @ table])
+    mean = (dense[:clean_count].sum(0, np.float64) / (clean_count + _TEXTS_FOR_A_MEAN)).astype(np.float32)
+    dense -= mean
+    return Inputs(dense, sparse, table, mean)

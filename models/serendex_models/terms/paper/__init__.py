@@ -1,0 +1,1 @@
+"""Ma, Tanigawa and Murata, "Retrieval Term Prediction Using Deep Learning Methods", as published."""

@@ -1,0 +1,60 @@
+"""Runs a stored model: from a text to a score for every term."""
+
+import io
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from serendex_models.terms import stored
+from serendex_models.terms.encoder import Encoder
+from serendex_models.terms.features import WordFeatures
+from serendex_models.terms.paper.features import NounFeatures
+from serendex_models.terms.runtime import Floats, Ints, session
+
+
+class Scorer:
+    def __init__(
+        self, settings: Mapping[str, Any], features: list[str], read: Callable[[str], bytes]
+    ) -> None:
+        arrays = np.load(io.BytesIO(read(stored.ARRAYS)))
+        self.bias: Floats = arrays["bias"]
+        self.popularity: Floats = arrays["popularity"]
+        self._first_unit: Ints = arrays["first_unit"]
+        self._starts: Ints = arrays["direct_starts"].astype(np.int64)
+        self._sizes = np.diff(self._starts)
+        self._terms, self._weights = arrays["direct_terms"], arrays["direct_weights"]
+        self._features = (
+            WordFeatures(features, arrays["feature_weights"])
+            if settings["method"] == "default"
+            else NounFeatures(features)
+        )
+        self._network = session(read(stored.NETWORK))
+        self._encoder = (
+            Encoder(read(stored.ENCODER), read(stored.TOKENIZER).decode()) if settings["encoder"] else None
+        )
+
+    def score(self, text: str) -> tuple[Floats, Floats]:
+        """The score of each term before its bias, and that of each unit."""
+        features, values = self._features.vector(text)
+        inputs = {"features": features, "values": values}
+        if self._encoder:
+            inputs["sentence"] = self._encoder.encode(text)
+        units = self._network.run(("units",), inputs)[0][0]
+        scores = np.maximum.reduceat(units, self._first_unit)
+        scores += self._direct(features, values)
+        return scores, units
+
+    def best_unit(self, term: int, units: Floats) -> int:
+        first, *after = self._first_unit[term : term + 2].tolist()
+        return int(first + units[first : after[0] if after else None].argmax())
+
+    def unit_terms(self, count: int) -> Ints:
+        return np.searchsorted(self._first_unit, np.arange(count), side="right") - 1
+
+    def _direct(self, features: Ints, values: Floats) -> Any:
+        """A sparse product. scipy's own takes longer to set up than this takes to run."""
+        sizes = self._sizes[features]
+        places = (self._starts[features] + sizes - sizes.cumsum()).repeat(sizes)
+        places += np.arange(len(places))
+        return np.bincount(self._terms[places], self._weights[places] * values.repeat(sizes), len(self.bias))
