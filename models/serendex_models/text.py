@@ -7,13 +7,8 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from html.entities import name2codepoint
-from itertools import repeat
-
-import numpy as np
-from numpy.typing import NDArray
 
 MAX_CHARACTERS = 20_000
 """Code points of a text that are read, markup included. The rest is ignored."""
@@ -53,17 +48,18 @@ HIDDEN_TAGS = ("script", "style")
 ENTITIES = {name: chr(code) for name, code in name2codepoint.items()}
 """Named entities. Any other name stands for a space."""
 
+END = b"\xff"
+"""Ends each text of a batch that is folded and split in one go. UTF-8 never holds this byte."""
+
 _TAG = re.compile(r"<(?=[A-Za-z/!])(/?)([A-Za-z0-9]*+)[^<>]*+>")
 _ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9A-Fa-f]{1,6})|([A-Za-z][A-Za-z0-9]{1,7}));")
+_UNIT = re.compile(f"{_TAG.pattern}|{_ENTITY.pattern}|.", re.DOTALL)
 _REPLACED = re.compile(f"[{''.join(REPLACED)}]")
 _UNSPACED_RUN = re.compile("([" + "".join(f"{chr(low)}-{chr(high)}" for low, high in UNSPACED) + "]+)")
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _ASCII_FOLD = bytes(
     code if code > 127 else ord(chr(code).lower() if chr(code).isalnum() else " ") for code in range(256)
 )
-# UTF-8 never holds this byte, so it can end each text of a batch that is folded and split in one go.
-_END = b"\xff"
-_UNKNOWN, _ENDED = -1, -2
 
 
 def normalise(text: str) -> str:
@@ -72,13 +68,36 @@ def normalise(text: str) -> str:
 
 
 def split(texts: Sequence[str]) -> list[bytes]:
-    """The runs of word characters of all the texts as UTF-8, with b"\\xff" after each text."""
-    return (b" " + _END + b" ").join([*map(_prepare, texts), b""]).translate(_ASCII_FOLD).split()
+    """The runs of word characters of all the texts as UTF-8, with END after each text."""
+    return (b" " + END + b" ").join([*map(_prepare, texts), b""]).translate(_ASCII_FOLD).split()
 
 
 def is_unspaced(word: str) -> bool:
     """Whether a normalised word is in a script that is written without spaces."""
     return _UNSPACED_RUN.match(word) is not None
+
+
+def locate(text: str, words: Sequence[str]) -> list[tuple[int, int]]:
+    """Where each word stands in the raw text. `words` are all of its normalised words, in order."""
+    letters, spans = [], []
+    for unit in _UNIT.finditer(text[:MAX_CHARACTERS]):
+        letters.append(folded := _decomposed(unit[0]))
+        spans += [unit.span()] * len(folded)
+    haystack, position, found = "".join(letters), 0, []
+    for word in words:
+        needle = unicodedata.normalize("NFD", word)
+        start = haystack.find(needle, position)
+        if start < 0:
+            found.append((0, 0))
+            continue
+        position = start + len(needle)
+        found.append((spans[start][0], spans[position - 1][1]))
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _decomposed(unit: str) -> str:
+    return unicodedata.normalize("NFD", normalise(unit).replace(" ", ""))
 
 
 def _prepare(text: str) -> bytes:
@@ -136,77 +155,3 @@ class _Fold(dict[int, str]):
 
 
 _FOLD = _Fold()
-
-
-@dataclass(frozen=True)
-class Corpus:
-    """Texts as word numbers: text `i` is `ids[offsets[i]:offsets[i + 1]]`."""
-
-    ids: NDArray[np.int32]
-    offsets: NDArray[np.int64]
-
-    @classmethod
-    def of_lengths(cls, ids: NDArray[np.int32], lengths: NDArray[np.int64]) -> "Corpus":
-        return cls(ids, np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]))
-
-    def __len__(self) -> int:
-        return len(self.offsets) - 1
-
-    def __getitem__(self, text: int) -> NDArray[np.int32]:
-        return self.ids[self.offsets[text] : self.offsets[text + 1]]
-
-    @cached_property
-    def lengths(self) -> NDArray[np.int64]:
-        return np.diff(self.offsets)
-
-    def owners(self) -> NDArray[np.int64]:
-        """The text that each word belongs to."""
-        return np.repeat(np.arange(len(self)), self.lengths)
-
-    def keep(self, mask: NDArray[np.bool_]) -> "Corpus":
-        """The same texts with only the marked words."""
-        places = np.flatnonzero(mask)
-        return Corpus(self.ids[places], np.searchsorted(places, self.offsets))
-
-    def spans(self, starts: NDArray[np.int64], lengths: NDArray[np.int64]) -> "Corpus":
-        """New texts, each a run of `ids`."""
-        shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-        return Corpus.of_lengths(self.ids[shifts + np.arange(len(shifts))], lengths)
-
-    def take(self, texts: NDArray[np.int64]) -> "Corpus":
-        return self.spans(self.offsets[texts], self.lengths[texts])
-
-
-class Vocabulary:
-    """Numbers the known words of texts. Unknown words are dropped."""
-
-    def __init__(self, words: Sequence[str]) -> None:
-        self._numbers = {word.encode(): number for number, word in enumerate(words)} | {_END: _ENDED}
-        self._unspaced = {word: word.encode() for word in words if not word.isascii() and is_unspaced(word)}
-        self._prefixes = {word[:end] for word in self._unspaced for end in range(1, len(word))}
-
-    def encode(self, texts: Sequence[str]) -> Corpus:
-        words = split(texts)
-        if self._unspaced:
-            words = [word for run in words for word in self._segment(run)]
-        ids = np.fromiter(map(self._numbers.get, words, repeat(_UNKNOWN)), np.int32, len(words))
-        offsets = np.concatenate([[0], np.flatnonzero(ids == _ENDED) + 1])
-        return Corpus(ids, offsets).keep(ids >= 0)
-
-    def _segment(self, run: bytes) -> Iterator[bytes]:
-        """Take the longest known word at each place of an unspaced run, or else step over one character."""
-        if run in self._numbers or run.isascii() or not is_unspaced(text := run.decode()):
-            yield run
-            return
-        start = 0
-        while start < len(text):
-            longest, stop = None, start + 1
-            for end in range(start + 1, len(text) + 1):
-                piece = text[start:end]
-                if piece in self._unspaced:
-                    longest, stop = self._unspaced[piece], end
-                if piece not in self._prefixes:
-                    break
-            if longest:
-                yield longest
-            start = stop

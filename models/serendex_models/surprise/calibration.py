@@ -1,0 +1,48 @@
+"""From raw scores to the share of training texts that are less surprising."""
+
+import numpy as np
+
+from serendex_models.surprise.corpus import Floats, Ints
+from serendex_models.surprise.tables import Calibration
+
+_LENGTH_BANDS = 24
+_BAND_TEXTS = 150
+# Closer together at the top, where the order of the hits is decided.
+_SHARES = np.concatenate([np.linspace(0, 0.98, 50), [0.99, 0.995, 0.998, 0.999, 0.9997]])
+# Knots stay this many standard deviations apart. Many equal texts would otherwise make a step, at which the
+# rounding errors of Python and of the cluster could give different scores.
+_CLOSEST = 0.002
+
+
+def fit_calibration(raw: Floats, lengths: Ints, *, by_length: bool) -> Calibration:
+    judged = lengths > 1
+    raw, lengths = raw[judged], lengths[judged]
+    bands = _bands(lengths) if by_length else [np.arange(len(raw))]
+    middles = np.array([lengths[band].mean() for band in bands])
+    centres = np.array([np.median(raw[band]) for band in bands])
+    least = max(0.1 * raw.std(), 0.01)
+    scales = np.array([max(np.quantile(raw[band], 0.95) - np.median(raw[band]), least) for band in bands])
+    standard = (raw - np.interp(lengths, middles, centres)) / np.interp(lengths, middles, scales)
+    knots = np.quantile(standard, _SHARES)
+    shares = 1 - (1 - _SHARES) * judged.mean()
+    apart = [0]
+    for at in range(1, len(knots)):
+        if knots[at] - knots[apart[-1]] >= max(_CLOSEST, (shares[at] - shares[apart[-1]]) / 20):
+            apart.append(at)
+    knots, shares = knots[apart], np.maximum(shares[apart], 1e-4)
+    # Long tails keep texts in order that lie beyond anything seen in training.
+    knots = np.concatenate([[knots[0] - 20], knots, [knots[-1] + 2, knots[-1] + 20]])
+    shares = np.concatenate([[0], shares, [1 - (1 - shares[-1]) / 4, 1]])
+    return Calibration(middles, centres, scales, knots, shares)
+
+
+def _bands(lengths: Ints) -> list[Ints]:
+    """The texts, in bands of like length that each hold enough to measure."""
+    enough = max(_BAND_TEXTS, len(lengths) // (4 * _LENGTH_BANDS))
+    order = np.argsort(lengths, kind="stable")
+    starts = [0]
+    for start in np.flatnonzero(np.diff(lengths[order])) + 1:
+        longer = lengths[order[start]] >= 1.08 * lengths[order[starts[-1]]]
+        if longer and min(start - starts[-1], len(order) - start) >= enough:
+            starts.append(int(start))
+    return np.split(order, starts[1:])

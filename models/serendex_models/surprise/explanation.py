@@ -1,0 +1,134 @@
+"""Why a text scored as it did."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serendex_models.surprise.corpus import Corpus, Floats, Ints
+from serendex_models.surprise.scoring import Representations, Scorer, Vectors, dot, signals, word_topic_counts
+from serendex_models.surprise.tables import Tables
+from serendex_models.surprise.vocabulary import Vocabulary
+from serendex_models.text import locate
+
+_WORDS_PER_TOPIC = 6
+_TOPICS_PER_SIDE = 3
+_WORDS_PER_SIDE = 5
+# A word with under this share of the heaviest weight on its side ("with", "new") takes no side.
+_BYSTANDER = 0.25
+
+
+@dataclass(frozen=True)
+class Word:
+    """A known word. `text[start:end]` is how it was written."""
+
+    word: str
+    start: int
+    end: int
+    weight: float  # Definition 2: the weights of a text sum to 1
+    side: int | None  # its place in `Explanation.sides`, if it takes one
+
+
+@dataclass(frozen=True)
+class Topic:
+    topic: int
+    weight: float
+    words: list[str]
+
+
+@dataclass(frozen=True)
+class Side:
+    words: list[str]
+    topics: list[Topic]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`sides` is the text's sharpest division, the intruder first. It is a real clash only if `score` is high."""
+
+    text: str
+    score: float
+    words: list[Word]
+    unknown: list[str]
+    sides: list[Side]
+    stuffed: bool  # the score was held down because the text reads as a list of unrelated keywords
+
+
+def name_topics(tables: Tables) -> list[list[str]]:
+    """Each topic's words that are both frequent in it and particular to it."""
+    counts = word_topic_counts(tables.topics)
+    merit = counts**2 / (counts.sum(axis=1) + tables.topics.alphas)[:, None]
+    best = np.argsort(-merit.T, axis=1, kind="stable")[:, :_WORDS_PER_TOPIC]
+    return [[tables.words[word] for word in row if counts[word, topic]] for topic, row in enumerate(best)]
+
+
+def explain(
+    text: str, score: float, vocabulary: Vocabulary, tables: Tables, scorer: Scorer, names: list[list[str]]
+) -> Explanation:
+    pieces = vocabulary.pieces([text])[:-1]
+    numbers, spelled = vocabulary.number(pieces), [piece.decode() for piece in pieces]
+    known = np.flatnonzero(numbers >= 0)
+    corpus = Corpus(numbers[known], np.array([0, len(known)]))
+    counted = ~corpus.repeats(tables.window)
+    places, ids = known[counted], corpus.ids[counted]
+    importance = scorer.paper.importance[ids]
+    sides: list[Side] = []
+    side_of: dict[int, int] = {}
+    stuffed = False
+    if corpus.is_varied()[0]:
+        if scorer.vectors:
+            intruders, stuffed = _divide_by_vectors(scorer.paper, scorer.vectors, ids)
+        else:
+            intruders = _divide_by_topics(scorer.paper, ids)
+        for side, mask in enumerate((intruders, ~intruders)):
+            members = np.flatnonzero(mask & (importance >= _BYSTANDER * importance[mask].max()))
+            side_of |= dict.fromkeys(members.tolist(), side)
+            sides.append(_side(ids[members], tables.words, scorer.paper, names))
+    spans, weights = locate(text, spelled), (importance / importance.sum()).tolist()
+    words = [
+        Word(spelled[place], *spans[place], round(weights[at], 4), side_of.get(at))
+        for at, place in enumerate(places)
+    ]
+    unknown = list(dict.fromkeys(spelled[place] for place in np.flatnonzero(numbers < 0)))
+    return Explanation(text, score, words, unknown, sides, stuffed)
+
+
+def _divide_by_vectors(paper: Representations, vectors: Vectors, ids: Ints) -> tuple[NDArray[np.bool_], bool]:
+    """The odd word or the lighter part of the best cut, whichever the blend holds likelier; and if it is stuffed."""
+    block, places = ids[:, None], np.arange(len(ids))
+    spliced, swapped, stuffed = vectors.clash.blend @ signals(paper, vectors, block)[0]
+    contrast = vectors.contrast(block)
+    if swapped > spliced:
+        intruders = places == vectors.oddness(block, contrast).argmax()
+    else:
+        intruders = places <= contrast.cuts.argmax()
+        masses = np.sqrt(vectors.squares[ids])
+        intruders ^= masses[intruders].sum() > masses.sum() / 2
+    return intruders, bool(stuffed > 0)
+
+
+def _divide_by_topics(paper: Representations, ids: Ints) -> NDArray[np.bool_]:
+    """The word that adds most to the divergence, and the words nearer to it than to the rest."""
+    static, importance = paper.static[ids], paper.importance[ids]
+    mixture = importance @ static / importance.sum()
+    intruder = ids[np.argmax(importance * dot(static, np.log(static / mixture)))]
+    others = ids != intruder
+    rest = importance[others] @ static[others] / importance[others].sum()
+    nearness = np.sqrt(static) @ (np.sqrt(paper.static[intruder]) - np.sqrt(rest))
+    intruders: NDArray[np.bool_] = ~others | (nearness > max(0, nearness[others].min()))
+    return intruders
+
+
+def _side(ids: Ints, words: list[str], paper: Representations, names: list[list[str]]) -> Side:
+    mixture: Floats = paper.importance[ids] @ paper.static[ids] / paper.importance[ids].sum()
+    # Ranked by their part in the divergence from the prior, or the largest topics would be on every side.
+    telling = mixture * np.log(mixture / paper.prior)
+    best = [
+        int(t) for t in np.argsort(-telling)[:_TOPICS_PER_SIDE] if telling[t] >= _BYSTANDER * telling.max()
+    ]
+    distinct = list(dict.fromkeys(ids.tolist()))
+    heaviest = set(sorted(distinct, key=lambda word: -paper.importance[word])[:_WORDS_PER_SIDE])
+    return Side(
+        [words[word] for word in distinct if word in heaviest],
+        [Topic(topic, round(float(mixture[topic]), 4), names[topic]) for topic in best],
+    )

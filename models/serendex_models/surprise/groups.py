@@ -1,0 +1,64 @@
+"""Which texts belong together: the user's groups, and clusters for the texts that have none."""
+
+import warnings
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.cluster.vq import kmeans2, vq
+
+from serendex_models.surprise.corpus import Corpus, Floats, Ints
+
+NO_GROUP = -1
+_MAX_CLUSTERS = 60
+_CLUSTERED_TEXTS = 30_000
+
+
+class Groups:
+    """Draws texts that share a group."""
+
+    def __init__(self, numbers: Ints) -> None:
+        self.numbers = numbers
+        self._order = np.argsort(numbers, kind="stable")
+        ordered = numbers[self._order]
+        self._starts = np.searchsorted(ordered, numbers)
+        self._sizes = np.searchsorted(ordered, numbers, side="right") - self._starts
+        self._places = np.argsort(self._order) - self._starts
+
+    def has_mate(self, texts: Ints) -> NDArray[np.bool_]:
+        shared: NDArray[np.bool_] = (self.numbers[texts] != NO_GROUP) & (self._sizes[texts] > 1)
+        return shared
+
+    def mates(self, texts: Ints, rng: np.random.Generator) -> Ints:
+        """For each text, another of its group; itself if it is alone there."""
+        steps = rng.integers(1, np.maximum(self._sizes[texts], 2))
+        return self._order[self._starts[texts] + (self._places[texts] + steps) % self._sizes[texts]]
+
+
+def number_groups(names: Iterable[Hashable]) -> Ints:
+    """A group of one text pools nothing, so it counts as none; so does a group that holds every text."""
+    seen: dict[Hashable, int] = {}
+    numbers = np.array(
+        [seen.setdefault(name, len(seen)) if name else NO_GROUP for name in names], dtype=np.int64
+    )
+    sizes = np.bincount(numbers + 1)[numbers + 1]
+    return np.where((sizes > 1) & (len(seen) > 1), numbers, NO_GROUP)
+
+
+def fill_groups(numbers: Ints, corpus: Corpus, vectors: Floats, rng: np.random.Generator) -> Ints:
+    """Give each text without a group a cluster, by k-means over the directions of the texts' word vectors."""
+    loose = np.flatnonzero(numbers == NO_GROUP)
+    if not len(loose):
+        return numbers
+    texts = corpus.take(loose)
+    ones = np.ones(len(texts.ids), dtype=np.float32)
+    points = sparse.csr_array((ones, texts.ids, texts.offsets), shape=(len(texts), len(vectors))) @ vectors
+    points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-9
+    shuffled = rng.permutation(points)[:_CLUSTERED_TEXTS]
+    count = min(_MAX_CLUSTERS, 1 + int(len(loose) ** 0.5 / 2))
+    with warnings.catch_warnings(action="ignore"):  # an empty cluster does no harm
+        centres, _ = kmeans2(shuffled, shuffled[:count].copy(), iter=15, minit="matrix")
+    filled = numbers.copy()
+    filled[loose] = numbers.max() + 1 + vq(points, centres)[0]
+    return filled

@@ -1,0 +1,166 @@
+"""Train a surprise model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
+from typing import Any, Literal
+
+import numpy as np
+
+from serendex_models.errors import InputError
+from serendex_models.extras import require
+from serendex_models.progress import bar, log
+from serendex_models.surprise.blend import fit_blend
+from serendex_models.surprise.calibration import fit_calibration
+from serendex_models.surprise.corpus import Corpus, Ints
+from serendex_models.surprise.groups import NO_GROUP, Groups, fill_groups, number_groups
+from serendex_models.surprise.model import SurpriseModel, as_texts
+from serendex_models.surprise.sampling import Example, draw
+from serendex_models.surprise.scoring import Representations, Scorer, each_text
+from serendex_models.surprise.supervised import UNLABELLED, check_labels, fit_taste, read_label
+from serendex_models.surprise.tables import LEVELS, VECTOR_ONE, Clash, Tables, Topics, quantise
+from serendex_models.surprise.topics import FULL, LIGHT, learn_topics
+from serendex_models.surprise.vectors import SKETCH, SUBJECTS, learn_links, learn_subjects
+from serendex_models.surprise.vocabulary import Vocabulary, choose_words
+
+MAX_TEXTS = 500_000
+MAX_TOTAL_CHARACTERS = 60_000_000
+MIN_TEXTS = 100
+_MIN_WORDS = 20
+_FEW_TEXTS = 2_000
+_HELD_OUT_SHARE, _MAX_HELD_OUT = 0.05, 4_000
+_CALIBRATION_TOKENS = 500_000
+_WINDOW = 64
+
+
+def train_surprise(
+    texts: Iterable[str | None],
+    *,
+    groups: Iterable[object] | None = None,
+    labels: Iterable[object] | None = None,
+    method: Literal["default", "paper"] = "default",
+    fields: Sequence[str] = ("title",),
+    seed: int = 0,
+) -> SurpriseModel:
+    """Learn which words go together. The iterables are read once, and a large corpus is sampled.
+
+    `groups` gives each text's category, where it has one. With `labels` (1, 0 or None for each text) the model
+    learns those instead of surprise. `fields` names the document fields that hold the text once it is installed.
+    """
+    if method not in ("default", "paper"):
+        raise InputError(f"there is no method {method!r}; choose default or paper")
+    if labels is not None and method == "paper":
+        raise InputError(
+            "labels train an SVM in place of the paper's score; leave out the labels or the method"
+        )
+    require("train", "Training a surprise model")
+    stream = bar("Reading", _examples(texts, groups, labels), unit="texts")
+    examples, read = draw(stream, texts=MAX_TEXTS, characters=MAX_TOTAL_CHARACTERS, seed=seed)
+    if read > len(examples):
+        log.info("Training on a random %s of %s texts", f"{len(examples):,}", f"{read:,}")
+    tables, summary = _learn(
+        examples, "svm" if labels is not None else method, np.random.default_rng(abs(seed))
+    )
+    names = [fields] if isinstance(fields, str) else fields
+    return SurpriseModel(tables, fields=names, summary={"texts_read": read, **summary, "seed": seed})
+
+
+def _examples(
+    texts: Iterable[str | None], groups: Iterable[object] | None, labels: Iterable[object] | None
+) -> Iterator[Example]:
+    ended = object()
+    group_stream = repeat(None) if groups is None else iter(groups)
+    label_stream = repeat(None) if labels is None else iter(labels)
+    mismatch = InputError("texts, groups and labels differ in length; give one of each for every text")
+    for text in as_texts(texts):
+        group, label = next(group_stream, ended), next(label_stream, ended)
+        if group is ended or label is ended:
+            raise mismatch
+        if text:
+            yield Example(text, group_name(group), UNLABELLED if label is None else read_label(label))
+    for given, stream in ((groups, group_stream), (labels, label_stream)):
+        if given is not None and next(stream, ended) is not ended:
+            raise mismatch
+
+
+def group_name(value: object) -> str:
+    """A group as text, empty if it is missing. Of several, the first counts."""
+    if isinstance(value, list | tuple):
+        return group_name(value[0]) if value else ""
+    return "" if value is None or value != value else str(value).strip()
+
+
+def _learn(examples: list[Example], method: str, rng: np.random.Generator) -> tuple[Tables, dict[str, Any]]:
+    texts = [example.text for example in examples]
+    # The examples are in random order, so the first ones are a fair part to hold out.
+    reserved = int(min(_MAX_HELD_OUT, max(_HELD_OUT_SHARE * len(texts), MIN_TEXTS / 5)))
+    words = choose_words(texts[reserved:])
+    known, totals = Vocabulary(words).encode(texts)
+    usable = np.flatnonzero(known.is_varied())
+    held = int(np.searchsorted(usable, reserved))
+    _check_size(len(texts), len(usable), held, len(words))
+    labels = np.array([examples[text].label for text in usable])
+    if method == "svm":
+        check_labels(labels)
+    window = _WINDOW if method == "default" else 0
+    corpus = known.take(usable).without_repeats(window)
+    given = number_groups(examples[text].group for text in usable)
+    groups = _complete_groups(corpus, given, len(words), rng)
+    topics = learn_topics(corpus, groups, len(words), LIGHT if method == "default" else FULL, rng)
+    clash = taste = None
+    if method == "default":
+        clash = _learn_clash(corpus, groups, held, words, topics, rng)
+    elif method == "svm":
+        labelled = np.flatnonzero(labels != UNLABELLED)
+        mixtures = each_text(corpus.take(labelled), Representations.of(topics).mixture, len(topics.prior))
+        taste = fit_taste(mixtures, labels[labelled])
+    some = rng.permutation(len(known))
+    sample = known.take(some[np.cumsum(known.lengths[some]) <= _CALIBRATION_TOKENS]).without_repeats(window)
+    raw = each_text(sample, Scorer(topics, clash, taste).raw)
+    calibration = fit_calibration(raw, sample.lengths * sample.is_varied(), by_length=method == "default")
+    worded = np.flatnonzero(totals[:reserved])
+    summary = {
+        "texts": len(usable),
+        "groups": len(np.unique(given[given != NO_GROUP])),
+        "words": len(words),
+        "topics": len(topics.prior),
+        "coverage": round(float(np.mean(known.lengths[worded] / totals[worded])), 4),
+    }
+    return Tables(words, window, topics, calibration, clash, taste), summary
+
+
+def _check_size(texts: int, usable: int, held: int, words: int) -> None:
+    if usable < MIN_TEXTS or held < 2 or words < _MIN_WORDS:
+        raise InputError(
+            f"the corpus is too small to learn from: {usable:,} of its {texts:,} texts have two words that recur, "
+            f"and {words:,} words recur; give at least {MIN_TEXTS} such texts and {_MIN_WORDS} such words, "
+            "and some thousands for good scores"
+        )
+    if usable < _FEW_TEXTS:
+        log.warning("Only %s texts to learn from: scores will be rough below some thousands", f"{usable:,}")
+
+
+def _complete_groups(corpus: Corpus, given: Ints, words: int, rng: np.random.Generator) -> Ints:
+    if np.mean(given == NO_GROUP) < 0.02:
+        return given
+    return fill_groups(given, corpus, learn_subjects(corpus, Groups(given), words, SKETCH, rng), rng)
+
+
+def _learn_clash(
+    corpus: Corpus, groups: Ints, held: int, words: list[str], topics: Topics, rng: np.random.Generator
+) -> Clash:
+    """Vectors fit the texts that they were learnt from too well, so the blend is fitted on the first `held`."""
+    seen = corpus.take(np.arange(held, len(corpus)))
+    vectors = learn_subjects(seen, Groups(groups[held:]), len(words), SUBJECTS, rng)
+    leads, follows = learn_links(seen, len(words), rng)
+    unweighted = Clash(
+        vectors=quantise(vectors, VECTOR_ONE),
+        leads=quantise(leads, LEVELS),
+        follows=quantise(follows, LEVELS),
+        biases=np.zeros(len(words), dtype=np.int8),
+        odd_weights=np.zeros(3),
+        blend=np.zeros(0),
+    )
+    counts = np.bincount(seen.ids, minlength=len(words))
+    paper = Representations.of(topics)
+    unseen = corpus.take(np.arange(held))
+    return fit_blend(unweighted, paper, words, counts, unseen, Groups(groups[:held]), _WINDOW, rng)
