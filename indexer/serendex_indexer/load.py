@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from threading import Event
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from serendex_indexer import bulk
 from serendex_indexer.connection import Client, Cluster, connect, path
@@ -28,6 +28,13 @@ _IN_FLIGHT = 4
 _LONGEST_ID = 512  # bytes; one longer id fails the whole request
 
 
+class Unreadable(NamedTuple):
+    """Stands among the rows for one that could not be read, which is then rejected like any other."""
+
+    reason: str
+    text: str
+
+
 @dataclass
 class Loaded:
     """What `load` did. `replaced` counts the loaded rows whose id was in the index already."""
@@ -40,7 +47,7 @@ class Loaded:
 
 def load(
     client: Client,
-    rows: Iterable[Row],
+    rows: Iterable[Row | Unreadable],
     *,
     index: str,
     id_field: str | None = None,
@@ -66,8 +73,7 @@ def load(
             if tally.result.loaded:
                 error.args = (f"{error} (the load stopped there, with {tally.result.loaded:,} rows indexed)",)
             raise
-    if not cluster.engine.serverless:
-        patiently(lambda: refresh(cluster, index))
+    patiently(lambda: refresh(cluster, index))
     return tally.result
 
 
@@ -93,7 +99,7 @@ def _prepare(cluster: Cluster, index: str) -> str:
 class _Batch:
     rows: list[tuple[int, Row]] = field(default_factory=list)
     actions: list[bulk.Action] = field(default_factory=list)
-    unsendable: list[tuple[int, Row, str]] = field(default_factory=list)
+    unsendable: list[tuple[int, Row | str, str]] = field(default_factory=list)
 
 
 @dataclass
@@ -102,25 +108,32 @@ class _Encoder:
     id_field: str | None
     id_prefix: str
 
-    def batches(self, rows: Iterable[Row]) -> Iterator[_Batch]:
+    def batches(self, rows: Iterable[Row | Unreadable]) -> Iterator[_Batch]:
         batch, size = _Batch(), 0
         try:
             for number, row in enumerate(rows, 1):
-                try:
-                    action = self._action(number, row)
-                except (TypeError, ValueError) as error:
-                    batch.unsendable.append((number, row, str(error)))
-                else:
-                    batch.rows.append((number, row))
-                    batch.actions.append(action)
-                    size += len(action.lines)
+                size += self._add(batch, number, row)
                 if number % _BATCH_ROWS == 0 or size >= _BATCH_BYTES:
                     yield batch
                     batch, size = _Batch(), 0
-        except InputError:  # A broken row: those before it are still loaded.
+        except InputError:  # The source broke off: the rows before are still loaded.
             yield batch
             raise
         yield batch
+
+    def _add(self, batch: _Batch, number: int, row: Row | Unreadable) -> int:
+        """Returns the bytes that it adds to the request."""
+        if isinstance(row, Unreadable):
+            batch.unsendable.append((number, row.text, row.reason))
+            return 0
+        try:
+            action = self._action(number, row)
+        except (TypeError, ValueError) as error:
+            batch.unsendable.append((number, row, str(error)))
+            return 0
+        batch.rows.append((number, row))
+        batch.actions.append(action)
+        return len(action.lines)
 
     def _action(self, number: int, row: Row) -> bulk.Action:
         if self.id_field is None:

@@ -25,7 +25,8 @@ def count(cluster: Cluster, index: str, query: Mapping[str, Any] | None = None, 
 
 def refresh(cluster: Cluster, index: str) -> None:
     """Make every acknowledged write searchable on every copy."""
-    _whole(cluster.request("POST", path(index, "_refresh")), index)
+    if not (cluster.engine.serverless and cluster.engine.opensearch):  # Amazon's has no such request.
+        _whole(cluster.request("POST", path(index, "_refresh")), index)
 
 
 def scroll(

@@ -1,0 +1,51 @@
+"""Lifting the write block that a job left when it died. Every command that reaches a cluster does this first."""
+
+from serendex_indexer.connection import Cluster
+from serendex_indexer.patience import patiently
+from serendex_indexer.reindex import records
+from serendex_indexer.reindex.block import KIND, Block
+from serendex_indexer.reindex.lock import BusyError, locked
+from serendex_models.errors import ClusterError
+from serendex_models.progress import log
+
+
+def mend(cluster: Cluster) -> None:
+    """One request where all is well. The blocks of living jobs are left alone."""
+    try:
+        blocks = [Block(**content) for content in records.read_all(cluster, KIND)]
+    except ClusterError as error:
+        if error.kind in ("connection", "timeout", "tls"):
+            raise
+        return  # These credentials may not read the records. The command itself may need no more than they give.
+    for block in blocks:
+        try:
+            with locked(cluster, block.source) as holding:
+                mend_index(holding, block.source)
+        except BusyError:
+            continue
+        except ClusterError as error:
+            log.warning(
+                "A reindex job that died may have left writes to %s blocked, and this command cannot lift "
+                "the block: %s. Run `serendex status --index %s` with the job's credentials.",
+                *(block.name, error, block.name),
+            )
+
+
+def mend_index(cluster: Cluster, index: str) -> None:
+    """Settle what a dead job left on an index that the caller has locked."""
+    record = patiently(lambda: records.read(cluster, KIND, index))
+    if record is None:
+        return
+    block = Block(**record.content)
+    if patiently(lambda: block.settle(cluster)):
+        log.warning(
+            "A reindex job died just after its swap. It is complete: %s leads to %s.",
+            block.name,
+            block.target,
+        )
+    else:
+        log.warning(
+            "A reindex job died in its last pass, leaving writes to %s blocked. The block is now lifted and "
+            "nothing is lost; run the job again to finish it.",
+            block.name,
+        )

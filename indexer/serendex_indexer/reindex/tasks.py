@@ -1,0 +1,156 @@
+"""The engine's own background tasks: starting them, following them, and stopping those left behind."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from serendex_indexer.connection import Cluster, path, reason
+from serendex_indexer.patience import interruption, passes, patiently
+from serendex_models.errors import ClusterError
+
+_ACTIONS = "*reindex,*byquery"
+_FIRST_POLL = 0.01
+_SLOWEST_POLL = 0.25
+_STOP_SECONDS = 20.0
+# A task's own error comes without a status.
+_PASSING_CAUSES = ("rejected_execution", "circuit_breaking", "search_phase_execution", "SERVICE_UNAVAILABLE")
+
+
+@dataclass
+class Outcome:
+    """A finished task. It stops at the first batch with a document that is refused."""
+
+    written: int
+    conflicts: int
+    refused: dict[str, str]
+    """Why the index refuses these ids."""
+    trouble: ClusterError | None
+    """What else cut the task short."""
+
+
+@dataclass(frozen=True)
+class Tasks:
+    """The tasks that write to one index. They carry its `uuid`, by which a later job finds them."""
+
+    cluster: Cluster
+    uuid: str
+
+    @property
+    def _tag(self) -> str:
+        return f"serendex-{self.uuid}"
+
+    def start(self, target: str, body: dict[str, Any], **params: Any) -> str:
+        params["wait_for_completion"] = False
+        answer = self.cluster.request(
+            "POST", target, params=params, body=body, headers={"x-opaque-id": self._tag}
+        )
+        return str(answer["task"])
+
+    def wait(self, started: Sequence[str], report: Callable[[int, int], None]) -> list[Outcome]:
+        """Follow tasks to their end. `report` is told how many documents they have handled, and of how many."""
+        ended: dict[str, Any] = {}
+        pause = _FIRST_POLL
+        while True:
+            time.sleep(pause)
+            pause = min(pause * 1.2, _SLOWEST_POLL)
+            statuses = []
+            for task in started:
+                answer = ended.get(task) or self._poll(task)
+                if answer["completed"]:
+                    ended[task] = answer
+                statuses += self._statuses(task, answer, with_slices=pause == _SLOWEST_POLL)
+            handled = sum(
+                each[count] for each in statuses for count in ("created", "updated", "version_conflicts")
+            )
+            report(handled, sum(each["total"] for each in statuses))
+            if len(ended) == len(started):
+                return [_outcome(ended[task]) for task in started]
+
+    def stop(self) -> None:
+        """Cancel those that are running, and return once they have ended."""
+        if self.cluster.engine.serverless:  # It can neither list nor cancel tasks.
+            return
+        deadline = time.monotonic() + _STOP_SECONDS
+        while running := [task for task in self._list() if self._is_ours(task)]:
+            if time.monotonic() > deadline:
+                raise interruption("an earlier task of this job has not stopped yet; try again in a minute")
+            for task in running:
+                with suppress(ClusterError):  # It may have ended meanwhile; the next list tells.
+                    self.cluster.request("POST", path("_tasks", f"{task['node']}:{task['id']}", "_cancel"))
+            time.sleep(_FIRST_POLL * 5)
+
+    @contextmanager
+    def stopped_on_failure(self) -> Iterator[None]:
+        """Ctrl-C ends the work in the cluster too."""
+        try:
+            yield
+        except BaseException:
+            with suppress(ClusterError):
+                self.stop()
+            raise
+
+    def _is_ours(self, task: dict[str, Any]) -> bool:
+        return bool(task.get("headers", {}).get("X-Opaque-Id") == self._tag)
+
+    def _poll(self, task: str) -> Any:
+        answer = patiently(lambda: self.cluster.request("GET", path("_tasks", task), missing_ok=True))
+        if answer is None:
+            raise interruption("the cluster lost the job's task, as when a node restarts; run the job again")
+        return answer
+
+    def _statuses(self, task: str, answer: Any, *, with_slices: bool) -> list[dict[str, Any]]:
+        """A sliced task counts a slice only when that has ended."""
+        own = answer["task"].get("status")
+        statuses = [own] if own else []
+        if with_slices and own and None in own.get("slices", ()) and not self.cluster.engine.serverless:
+            with suppress(ClusterError):  # It only feeds the progress bar.
+                statuses += [
+                    each["status"]
+                    for each in self._list(parent_task_id=task, detailed=True)
+                    if "status" in each
+                ]
+        return statuses
+
+    def _list(self, **params: Any) -> list[dict[str, Any]]:
+        answer = self.cluster.request(
+            "GET", "/_tasks", params={"actions": _ACTIONS, "group_by": "none", **params}
+        )
+        if answer.get("node_failures"):
+            raise interruption("a node did not list its tasks; check the cluster's health and try again")
+        return list(answer.get("tasks", []))
+
+
+def _outcome(answer: Any) -> Outcome:
+    response = answer.get("response") or answer["task"].get("status") or {}
+    written = response.get("created", 0) + response.get("updated", 0)
+    outcome = Outcome(written, response.get("version_conflicts", 0), {}, None)
+    for failure in response.get("failures", []):
+        cause = failure.get("cause") or failure.get("reason") or {}
+        if "id" not in failure or passes(failure.get("status"), cause.get("type")):
+            outcome.trouble = interruption(f"the job's task was cut short: {reason(cause)}")
+        elif cause.get("type") in (
+            "cluster_block_exception",
+            "security_exception",
+        ) or "pipeline with id" in reason(cause):
+            outcome.trouble = _error(cause)
+        else:
+            outcome.refused[failure["id"]] = reason(cause)
+    if "error" in answer:
+        outcome.trouble = _error(answer["error"])
+    elif response.get("canceled"):
+        outcome.trouble = ClusterError("somebody cancelled the job's task; run the job again to carry on")
+    elif response.get("timed_out"):
+        outcome.trouble = interruption("a search of the job's task timed out; run the job again")
+    return outcome
+
+
+def _error(cause: dict[str, Any]) -> ClusterError:
+    message = f"the job's task failed: {reason(cause)}; mend that and run the job again"
+    said = str(cause)
+    if "script_exception" not in said and (
+        passes(None, cause.get("type")) or any(words in said for words in _PASSING_CAUSES)
+    ):
+        return interruption(message)
+    return ClusterError(message, kind=cause.get("type"))

@@ -1,0 +1,133 @@
+"""A pytest plugin: a test fails if Serendex sent a request that Elasticsearch's own descriptions do not allow.
+
+It is active where SERENDEX_DATA names the folder that holds them. Elasticsearch's side of each branch is reached
+with `posing`, which has OpenSearch stand in for it.
+"""
+
+import json
+import sys
+from dataclasses import replace
+
+import pytest
+
+from serendex_indexer.connection import Cluster, Engine
+from tests.support import openapi
+from tests.support.jobs import intercepted
+
+ELASTICSEARCH = Engine(opensearch=False, version=(8, 17, 0))
+SERVERLESS = Engine(opensearch=False, version=(8, 11, 0), serverless=True)
+
+# Sent only once the cluster is known to be OpenSearch.
+_OPENSEARCH_ONLY = (b"knn_vector", b"/_cat/plugins")
+_sent = {}
+_checked = set()
+
+
+def posing(cluster, engine):
+    """The cluster as `engine`. OpenSearch has no dense_vector, so that alone is exchanged on the way."""
+    if not cluster.engine.opensearch:
+        result = Cluster(cluster.transport)
+    else:
+
+        def hook(request, send):
+            if b'"dense_vector"' in (request.body or b""):
+                request = replace(
+                    request, body=json.dumps(json.loads(request.body, object_hook=_plain_floats)).encode()
+                )
+            return send(request)
+
+        result = intercepted(cluster, hook)
+    result.engine = engine
+    return result
+
+
+def _plain_floats(node):
+    return {"type": "float"} if node.get("type") == "dense_vector" else node
+
+
+def pytest_configure():
+    if openapi.available():
+        Cluster.request = _recording(Cluster.request)
+
+
+def _recording(request):
+    def recorded(cluster, method, target, *, params=None, body=None, **options):
+        from_serendex = sys._getframe(1).f_globals["__name__"].startswith("serendex")
+        answer = request(cluster, method, target, params=params, body=body, **options)
+        # What the engine refused was a test's bad input, passed on.
+        if from_serendex:
+            _record(vars(cluster).get("engine"), method, target, params or {}, body)
+        return answer
+
+    return recorded
+
+
+def _record(engine, method, target, params, body):
+    text = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+    if (
+        engine
+        and engine.opensearch
+        and (engine.serverless or any(word in target.encode() + (text or b"") for word in _OPENSEARCH_ONLY))
+    ):
+        return
+    spelt = {name: _spelt(value) for name, value in params.items() if value is not None}
+    home = openapi.SERVERLESS if engine == SERVERLESS else openapi.STACK
+    key = hash((method, target, str(spelt), text, home))
+    if key not in _checked:
+        _checked.add(key)
+        _sent[key] = (
+            method,
+            target,
+            spelt,
+            _one_of_each(body) if isinstance(body, bytes) else text and json.loads(text),
+            home,
+        )
+
+
+def _spelt(value):
+    return (
+        ",".join(value)
+        if isinstance(value, list | tuple)
+        else json.dumps(value)
+        if isinstance(value, bool)
+        else str(value)
+    )
+
+
+def _one_of_each(ndjson):
+    """The lines of a bulk request or a multi-search, less those whose header has the shape of an earlier one."""
+    lines, shapes = iter(ndjson.splitlines()), {}
+    for line in lines:
+        header = json.loads(line)
+        entry = [header] if "delete" in header else [header, next(lines)]
+        shapes.setdefault(
+            str(
+                {verb: sorted(about) if isinstance(about, dict) else about for verb, about in header.items()}
+            ),
+            entry,
+        )
+    return [
+        json.loads(line) if isinstance(line, bytes) else line for entry in shapes.values() for line in entry
+    ]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    result = yield
+    faults = {}
+    while _sent:
+        method, target, params, body, home = _sent.popitem()[1]
+        faults |= dict.fromkeys(openapi.violations(method, target, params, body, must_exist_in=home))
+    assert not faults, "not valid for Elasticsearch:\n" + "\n".join(faults)
+    return result
+
+
+def pytest_terminal_summary(terminalreporter):
+    if openapi.available():
+        terminalreporter.write_line(
+            f"{len(_checked):,} distinct requests checked against Elasticsearch's descriptions"
+        )
+    else:
+        terminalreporter.write_line(
+            "requests not checked against Elasticsearch's descriptions: SERENDEX_DATA lacks them"
+        )
