@@ -9,7 +9,7 @@ from serendex.cli.main import main
 from serendex_indexer.connection import connect
 from serendex_indexer.local import VERSION, LocalEngine
 
-pytest_plugins = ["tests.support.ingest", "tests.support.openapi"]
+pytest_plugins = ["tests.support.ingest", "tests.support.dialect"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
