@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from serendex_indexer.install import uninstall as uninstall
     from serendex_indexer.load import load as load
     from serendex_indexer.processor import Processor as Processor
-    from serendex_indexer.reindex import reindex as reindex
+    from serendex_indexer.reindex.job import reindex as reindex
     from serendex_indexer.status import status as status
     from serendex_models.errors import SerendexError as SerendexError
     from serendex_models.surprise.model import SurpriseModel as SurpriseModel
@@ -36,7 +36,7 @@ _HOMES = {
     "discover": "serendex.discovery",
     "install": "serendex_indexer.install",
     "load": "serendex_indexer.load",
-    "reindex": "serendex_indexer.reindex",
+    "reindex": "serendex_indexer.reindex.job",
     "search": "serendex.searching",
     "similar": "serendex.similarity",
     "status": "serendex_indexer.status",
