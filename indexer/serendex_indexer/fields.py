@@ -1,9 +1,11 @@
 """The `surprise.*` fields: their mapping, the record of what is installed, and what makes a document stale."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from importlib.resources import files
+from operator import countOf
 from typing import Any, Self
 
 from serendex_indexer.connection import Cluster, path
@@ -85,59 +87,52 @@ def not_installed(index: str) -> ClusterError:
     )
 
 
-def check_prefix(prefix: str) -> str:
+def check_names(fields: Sequence[str], prefix: str) -> tuple[str, ...]:
+    """The text fields as a tuple, once they and the prefix are known to be usable together."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", prefix):
         raise InputError(
             f"{prefix!r} cannot be the prefix; use up to 64 letters, digits, - and _, starting with a letter"
         )
-    return prefix
+    names = (fields,) if isinstance(fields, str) else tuple(fields)
+    for name in names:
+        if not all(name.split(".")):
+            raise InputError(f"{name!r} is not a field name; give one such as title or product.name")
+        if name.partition(".")[0] == prefix:
+            raise InputError(f"the scores would overwrite the text in {name}; choose another --prefix")
+    return names
 
 
-def values_of(node: Any, field: str) -> Iterator[Any]:
+def values_of(node: Any, field: str) -> list[Any]:
     """Every value of a field in a document, whether its path is spelt with dots or objects, or crosses lists.
 
-    The twin of `collect` in source.painless.
+    Empty only where the document does not mention the field. The twin of `collect` in source.painless.
     """
     if isinstance(node, list | tuple) and node:
-        for item in node:
-            yield from values_of(item, field)
-    elif not field:
-        yield node
-    elif isinstance(node, Mapping):
-        parts = field.split(".")
-        for cut in range(1, len(parts) + 1):
-            if (key := ".".join(parts[:cut])) in node:
-                yield from values_of(node[key], ".".join(parts[cut:]))
-    else:
-        # A null or an empty list in place of the parent object clears the field too.
-        yield None
+        return [value for item in node for value in values_of(item, field)]
+    if not field:
+        return [node]
+    if not isinstance(node, Mapping):
+        return [None]  # A null or an empty list in place of the parent object clears the field too.
+    return [value for key, rest in _spellings(field) if key in node for value in values_of(node[key], rest)]
 
 
 def text_of(source: Mapping[str, Any], fields: Sequence[str]) -> str:
-    """The text that is scored: the fields' strings, a line each. Numbers and booleans are not words."""
-    return "\n".join(
-        value for field in fields for value in values_of(source, field) if isinstance(value, str)
-    )
-
-
-def java_hash(text: str) -> int:
-    """`String.hashCode()`, the one hash that every Painless context has."""
-    import numpy as np  # Searching imports this module, and does not need numpy.
-
-    units = np.frombuffer(text.encode("utf-16-le", "surrogatepass"), "<u2")
-    powers = np.full(len(units), 31, np.uint32)
-    powers[:1] = 1
-    return _int32(int(units[::-1] @ powers.cumprod(dtype=np.uint32)))
+    """The text that is scored: the fields' strings, joined by spaces. Numbers and booleans are not words."""
+    if len(fields) == 1 and "." not in fields[0] and isinstance(text := source.get(fields[0]), str):
+        return text  # The usual case, at a tenth of the cost.
+    values = [value for field in fields for value in values_of(source, field)]
+    return " ".join([value for value in values if isinstance(value, str)])
 
 
 def salt(dense: bool) -> int:
     return _DENSE_SALT if dense else 0
 
 
-def digest(text: str, topics: Mapping[str, float | None] | None, *, dense: bool) -> int:
-    """Ties a score to its text. Topics are counted because a partial update merges old ones with the new."""
-    count = sum(weight is not None for weight in (topics or {}).values())
-    return _int32(java_hash(text) + count + salt(dense))
+def digests(texts: Sequence[str], objects: Sequence[Mapping[str, Any]], *, dense: bool) -> list[int]:
+    """What ties each score to its text. Topics count, because a partial update merges old ones with the new."""
+    from serendex_indexer.hashing import java_hashes  # Searching imports this module, and needs no numpy.
+
+    return java_hashes(texts, plus=[_count(found.get("topics")) + salt(dense) for found in objects])
 
 
 def is_current(source: Mapping[str, Any], installed: Installation) -> bool:
@@ -147,8 +142,8 @@ def is_current(source: Mapping[str, Any], installed: Installation) -> bool:
         isinstance(found, Mapping)
         and found.get("model") == installed.model
         and found.get("error") is None
-        and isinstance(topics := found.get("topics") or {}, Mapping)
-        and found.get("digest") == digest(text_of(source, installed.fields), topics, dense=installed.dense)
+        and [found.get("digest")]
+        == digests([text_of(source, installed.fields)], [found], dense=installed.dense)
     )
 
 
@@ -179,7 +174,7 @@ def out_of_date(installed: Installation) -> dict[str, Any]:
 def painless(*names: str) -> str:
     """One script from several .painless files. Functions must come before statements."""
     folder = files("serendex_indexer") / "painless"
-    return "\n".join((folder / f"{name}.painless").read_text(encoding="utf-8") for name in names)
+    return " ".join((folder / f"{name}.painless").read_text(encoding="utf-8") for name in names)
 
 
 def _by_model(installed: Installation) -> dict[str, Any]:
@@ -190,5 +185,12 @@ def _has_error(installed: Installation) -> dict[str, Any]:
     return {"exists": {"field": f"{installed.prefix}.error"}}
 
 
-def _int32(number: int) -> int:
-    return (number + 2**31) % 2**32 - 2**31
+def _count(topics: Any) -> int:
+    return len(topics) - countOf(topics.values(), None) if isinstance(topics, dict) else 0
+
+
+@cache
+def _spellings(field: str) -> list[tuple[str, str]]:
+    """Each key under which a dotted path can start, with the rest of the path."""
+    parts = field.split(".")
+    return [(".".join(parts[:cut]), ".".join(parts[cut:])) for cut in range(1, len(parts) + 1)]

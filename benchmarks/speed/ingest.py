@@ -1,0 +1,115 @@
+"""Bulk indexing through the pipeline, against the same writes with no script, and `install` itself."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from benchmarks.harness import Bench, Row, command, race
+from serendex_indexer.bulk import json_line
+from serendex_indexer.connection import path
+from serendex_indexer.install import install, uninstall
+from serendex_indexer.processor import Processor
+from serendex_indexer.status import status
+from serendex_models.surprise.model import SurpriseModel
+
+Document = dict[str, Any]
+
+TITLES = 40_000
+EMBEDDED = 3_000
+WRITERS = 2
+REQUEST_BYTES = 500_000
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+MAPPINGS = {"properties": {"title": {"type": "text"}, "category": {"type": "keyword"}}}
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    model = SurpriseModel.load(bench.work / "surprise")
+    step = len(bench.foods) // TITLES
+    titles = [{"title": row["title"], "category": row["category"]} for row in bench.foods[::step][:TITLES]]
+    yield from _titles(bench, model, titles)
+    yield from _long_documents(bench, model, titles)
+    index = _create(bench)
+    bench.cleanup.callback(uninstall, bench.cluster, index=index)
+    seconds, _ = command("install", bench.work / "surprise", "--index", index, "--url", bench.url)
+    yield Row("`install`, the whole command, tables already stored", seconds, "s")
+
+
+def _titles(bench: Bench, model: SurpriseModel, titles: Sequence[Document]) -> Iterator[Row]:
+    from serendex_models.terms.encoder import Encoder
+    from serendex_models.terms.pretrained import export_encoder
+
+    exported = export_encoder(MINILM)
+    encoder = Encoder(exported.graph, exported.tokenizer)
+    texts = [title["title"] or "" for title in titles[:: len(titles) // EMBEDDED]]
+    piped, filled, plain = _create(bench), _create(bench), _create(bench)
+    start = time.perf_counter()
+    _install(bench, model, piped)
+    yield Row("`install` of a new model, from Python", time.perf_counter() - start, "s")
+    _install(bench, model, filled, client_side=True)
+    processor = Processor(model)
+    *seconds, embedding = race(
+        _writer(bench, piped, titles),
+        _writer(bench, filled, processor(titles)),
+        _writer(bench, plain, titles),
+        lambda: list(processor(titles)),
+        lambda: encoder.encode_all(texts),
+        warm_up=2,
+    )
+    ours, prefilled, bare, processing = (1e6 * taken / len(titles) for taken in seconds)
+    work, unit = "Bulk indexing through the pipeline", "µs a title"
+    yield Row(work, ours, unit, "the same documents with the fields already filled in", prefilled, 0.5)
+    # The rival is spared sending and indexing its vectors.
+    embedded = 1e6 * embedding / len(texts) + bare
+    yield Row(work, ours, unit, "embedding each title with int8 MiniLM before indexing", embedded, 10)
+    yield Row("Bulk indexing with no surprise fields", bare, unit)
+    yield Row("`Processor` on bulk actions", processing, unit)
+    bench.cluster.request("POST", path(piped, "_refresh"))
+    [checking] = race(lambda: status(bench.cluster, index=piped), rounds=3)
+    yield Row(f"`status` on {status(bench.cluster, index=piped).documents:,} titles", checking, "s")
+
+
+def _long_documents(bench: Bench, model: SurpriseModel, titles: Sequence[Document]) -> Iterator[Row]:
+    words = " ".join(title["title"] or "" for title in titles).split()
+    piped, filled = _create(bench), _create(bench)
+    _install(bench, model, piped)
+    _install(bench, model, filled, client_side=True)
+    for length, count in [(300, 2_000), (100_000, 20)]:
+        documents = [{"title": " ".join(words[start : start + length])} for start in range(0, 50 * count, 50)]
+        writers = _writer(bench, piped, documents), _writer(bench, filled, Processor(model)(documents))
+        ours, theirs = (1e3 * seconds / count for seconds in race(*writers, rounds=3))
+        work = f"Bulk indexing through the pipeline, {length:,} words a document"
+        yield Row(work, ours, "ms a document", "the fields already filled in", theirs)
+
+
+def _create(bench: Bench) -> str:
+    index = bench.index("ingest")
+    bench.cluster.request(
+        "PUT", path(index), body={"settings": {"number_of_replicas": 0}, "mappings": MAPPINGS}
+    )
+    return index
+
+
+def _install(bench: Bench, model: SurpriseModel, index: str, *, client_side: bool = False) -> None:
+    install(bench.cluster, model, index=index, client_side=client_side)
+    bench.cleanup.callback(uninstall, bench.cluster, index=index)
+
+
+def _writer(bench: Bench, index: str, documents: Iterable[Document]) -> Callable[[], None]:
+    """The requests are built beforehand, so that only the engine is timed."""
+    lines = [b'{"create":{}}\n' + json_line(document) for document in documents]
+    size = max(1, min(2_000, REQUEST_BYTES * len(lines) // sum(map(len, lines))))
+    bodies = [b"".join(lines[start : start + size]) for start in range(0, len(lines), size)]
+
+    def send(body: bytes) -> None:
+        reply = bench.cluster.request(
+            "POST", path(index, "_bulk"), params={"filter_path": "errors"}, body=body
+        )
+        if reply["errors"]:
+            raise RuntimeError(f"a bulk request to {index} was not accepted whole")
+
+    def write() -> None:
+        with ThreadPoolExecutor(WRITERS) as pool:
+            list(pool.map(send, bodies))
+
+    return write

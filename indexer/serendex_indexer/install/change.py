@@ -1,0 +1,24 @@
+"""A request that changes the cluster. Plans are lists of these, so a dry run and a real one cannot differ."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from serendex_indexer.connection import Cluster
+from serendex_models.errors import ClusterError
+
+
+@dataclass(frozen=True)
+class Change:
+    description: str
+    method: str
+    path: str
+    body: Mapping[str, Any] | None = None
+
+    def apply(self, cluster: Cluster) -> None:
+        reply = cluster.request(self.method, self.path, body=self.body, missing_ok=self.method == "DELETE")
+        # The next step may count on every node having seen this one.
+        if reply and not reply.get("acknowledged", True):
+            raise ClusterError(
+                f"not every node confirmed this step in time: {self.description}; run the command again"
+            )

@@ -1,0 +1,102 @@
+"""What `install` tries on the index's own documents before it changes anything."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from serendex_indexer.connection import Cluster
+from serendex_indexer.fields import Installation, text_of, values_of
+from serendex_indexer.install.indices import Index
+from serendex_indexer.install.mapping import Json, flatten
+from serendex_indexer.pipeline import Scorer, simulate
+from serendex_indexer.processor import Processor
+from serendex_indexer.scroll import search
+from serendex_models.errors import ClusterError, InputError
+from serendex_models.progress import log
+from serendex_models.text import MAX_CHARACTERS
+
+TOLERANCE = 1e-3
+
+_SAMPLE = 200
+_TRIED_CHARACTERS = (
+    100_000  # At twelve bytes each and beside 8 MiB of model, still within AWS's 10 MiB request.
+)
+_TEXT_TYPES = ("text", "match_only_text", "keyword", "wildcard", "search_as_you_type", "semantic_text")
+
+
+def sample(cluster: Cluster, target: str, installed: Installation) -> list[Json]:
+    """The text fields, and whatever stands under the prefix, of some documents."""
+    prefix = installed.prefix
+    body = {
+        "size": _SAMPLE,
+        "terminate_after": 100 * _SAMPLE,
+        "query": {"function_score": {"random_score": {}}},
+        "_source": [*installed.fields, prefix, f"{prefix}.*"],
+    }
+    hits = search(cluster, target, body, ignore_unavailable=True)["hits"]["hits"]
+    return [hit["_source"] for hit in hits if "_source" in hit]
+
+
+def check_documents(
+    target: str, indices: Sequence[Index], sources: Sequence[Json], installed: Installation
+) -> None:
+    """Refuse a text field that the documents do not have, and a clash that the mapping does not show."""
+    mapped = {name: field for index in indices for name, field in flatten(index.mappings).items()}
+    prefix = installed.prefix
+    if f"{prefix}.digest" not in mapped and any(_has_own(source, prefix) for source in sources):
+        raise InputError(
+            f"documents in {target} hold an unmapped field named {prefix}, which scoring would overwrite; "
+            "choose another name with --prefix"
+        )
+    texts = sorted(name for name, field in mapped.items() if field.get("type") in _TEXT_TYPES)
+    texts = [name for name in texts if not name.startswith(f"{prefix}.")]
+    copied = {name for field in mapped.values() for name in field.get("copy_to", [])}
+    for name in installed.fields:
+        if any(text_of(source, [name]) for source in sources) or (name in texts and name not in copied):
+            continue
+        problem = f"{target} has no text in a field named {name} (its text fields: {', '.join(texts[:20]) or 'none'})"
+        if sources:
+            raise InputError(f"{problem}; name the right ones with --text")
+        if texts:
+            log.warning("So far %s. If its documents will not have it, install again with --text.", problem)
+
+
+def try_scorer(cluster: Cluster, scorer: Scorer, processor: Processor, sources: Sequence[Json]) -> int:
+    """Run the pipeline without storing it, and hold it to Python. Returns how many documents were tried."""
+    texts = _some_texts(sources, processor.fields)
+    # The model's own words stand in for documents that an empty index lacks.
+    probe = " ".join(processor.model.tables.words[:12])
+    documents = [{processor.fields[0]: text} for text in (*texts, probe)]
+    try:
+        found = simulate(cluster, "/_ingest/pipeline/_simulate", documents, pipeline=scorer.inline())
+    except ClusterError as error:
+        if error.status in (None, 401, 429):
+            raise
+        raise ClusterError(
+            f"{str(error).rstrip('.')}. Nothing was changed; if this cluster forbids scripts, install with --client-side",
+            status=error.status,
+            kind=error.kind,
+        ) from error
+    for source, expected in zip(found, processor.annotate(documents), strict=True):
+        got = source[processor.prefix]
+        if "error" in got or abs(got["score"] - expected["score"]) > TOLERANCE:
+            outcome = got.get("error") or f"score {got['score']}, where Python has {expected['score']}"
+            raise ClusterError(
+                f"the pipeline failed its trial on {source[processor.fields[0]][:60]!r} ({outcome}). "
+                "Nothing was changed; install with --client-side, and please report this"
+            )
+    return len(texts)
+
+
+def _some_texts(sources: Sequence[Json], fields: Sequence[str]) -> list[str]:
+    texts, room = [], _TRIED_CHARACTERS
+    for source in sources:
+        if 0 < len(text := text_of(source, fields)[:MAX_CHARACTERS]) <= room:
+            texts.append(text)
+            room -= len(text)
+    return texts
+
+
+def _has_own(source: Mapping[str, Any], prefix: str) -> bool:
+    """Whether a document has something under the prefix that Serendex did not write."""
+    present = any(key.partition(".")[0] == prefix for key in source)
+    return present and not any(isinstance(value, int) for value in values_of(source, f"{prefix}.digest"))

@@ -1,0 +1,184 @@
+"""How an index stands: what is scored, what is stale, and whether the model still knows its words."""
+
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from serendex_indexer import fields
+from serendex_indexer.connection import Client, Cluster, connect
+from serendex_indexer.fields import Installation
+from serendex_indexer.install.cleanup import list_pipelines, reached
+from serendex_indexer.install.indices import Index, find_indices
+from serendex_indexer.pipeline import is_ours
+from serendex_indexer.scroll import scroll, search
+from serendex_models.errors import ClusterError
+
+Json = dict[str, Any]
+
+# Finding edited text means reading documents. Past these many, a random share stands for all.
+READ_IN_CLUSTER = 1_000_000
+READ_HERE = 100_000
+
+DRIFT = 0.1
+"""How far the share of known words may fall below the training text's."""
+
+_RECENT = 500
+_ENOUGH_FOR_DRIFT = 20
+_BINS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """`current`, `stale` and `failed` add up to `documents`. `histogram` counts scores in ten equal bins."""
+
+    installation: Installation
+    documents: int
+    current: int
+    stale: int
+    failed: int
+    estimated: bool
+    histogram: list[int]
+    errors: dict[str, int]
+    coverage: float | None
+    recent_coverage: float | None
+    drifted: bool
+    problems: list[str]
+
+
+def status(client: Client, *, index: str) -> Status:
+    """Behind an alias or data stream, documents are judged by the installation of the last index by name."""
+    cluster = connect(client)
+    indices = find_indices(cluster, index)
+    installed = next((one.installed for one in reversed(indices) if one.installed), None)
+    if installed is None:
+        raise fields.not_installed(index)
+    problems = list(_problems(cluster, index, indices, installed))
+    totals = _totals(cluster, index, installed)
+    documents, failed, scored = (totals[key]["doc_count"] for key in ("all", "failed", "scored"))
+    if all(_keeps_text(one.mappings, installed) for one in indices):
+        edited, estimated = _edited(cluster, index, installed, scored)
+    else:
+        edited, estimated = 0, True
+        problems.append("_source leaves out the text or the scores, so edited documents cannot be found")
+    coverage, recent = totals["scored"]["coverage"], _recent_coverages(cluster, index, indices[-1], installed)
+    recent_coverage = statistics.fmean(recent) if recent else None
+    shares = [(coverage["avg"], coverage["count"]), (recent_coverage, len(recent))]
+    floor = (installed.coverage or 0) - DRIFT
+    return Status(
+        installation=installed,
+        documents=documents,
+        current=scored - edited,
+        stale=documents - failed - scored + edited,
+        failed=failed,
+        estimated=estimated,
+        histogram=[bucket["doc_count"] for bucket in totals["scored"]["scores"]["buckets"]],
+        errors={bucket["key"]: bucket["doc_count"] for bucket in totals["failed"]["errors"]["buckets"]},
+        coverage=coverage["avg"],
+        recent_coverage=recent_coverage,
+        drifted=any(count >= _ENOUGH_FOR_DRIFT and share < floor for share, count in shares),
+        problems=problems,
+    )
+
+
+def _totals(cluster: Cluster, index: str, installed: Installation) -> Json:
+    prefix = installed.prefix
+    bins = [{"from": step / _BINS, "to": (step + 1) / _BINS} for step in range(_BINS)]
+    del bins[-1]["to"]  # A range leaves out its end, and 1 is a score.
+    about_scores = {
+        "scores": {"range": {"field": f"{prefix}.score", "ranges": bins}},
+        "coverage": {"stats": {"field": f"{prefix}.coverage"}},
+    }
+    about_errors = {"errors": {"terms": {"field": f"{prefix}.error", "size": 3}}}
+    aggregations = {
+        "all": {"filter": {"match_all": {}}},
+        "scored": {"filter": fields.scored(installed), "aggs": about_scores},
+        "failed": {"filter": fields.failed(installed), "aggs": about_errors},
+    }
+    totals: Json = search(cluster, index, {"size": 0, "aggs": aggregations}, ignore_unavailable=True)[
+        "aggregations"
+    ]
+    return totals
+
+
+def _edited(cluster: Cluster, index: str, installed: Installation, scored: int) -> tuple[int, bool]:
+    """How many scored documents have had their text changed, and whether that is an estimate."""
+    if not installed.client_side:
+        query, share = _some(installed, READ_IN_CLUSTER, scored)
+        body = {"size": 0, "track_total_hits": True, "query": fields.edited(installed, query)}
+        try:
+            found = search(cluster, index, body, ignore_unavailable=True)["hits"]["total"]["value"]
+            return min(scored, round(found / share)), share < 1
+        except ClusterError as error:
+            if error.status != 400:  # 400: the cluster forbids expensive queries, or scripts in searches.
+                raise
+    query, share = _some(installed, READ_HERE, scored)
+    body = {"query": query, "_source": [*installed.fields, installed.prefix]}
+    pages = scroll(cluster, index, body, ignore_unavailable=True)
+    found = sum(not fields.is_current(hit["_source"], installed) for page in pages for hit in page)
+    return min(scored, round(found / share)), share < 1
+
+
+def _some(installed: Installation, most: int, scored: int) -> tuple[Json, float]:
+    """A query for about `most` of the scored documents, and their share."""
+    if scored <= most:
+        return fields.scored(installed), 1
+    chance = {"random_score": {}, "boost_mode": "replace", "min_score": 1 - most / scored}
+    return {"function_score": {"query": fields.scored(installed), **chance}}, most / scored
+
+
+def _recent_coverages(cluster: Cluster, target: str, newest: Index, installed: Installation) -> list[float]:
+    """Of the last documents written, since a large index hides new text in its mean."""
+    field = f"{installed.prefix}.coverage"
+    conditions = [fields.scored(installed), {"exists": {"field": field}}, {"term": {"_index": newest.name}}]
+    body = {
+        "size": _RECENT,
+        "query": {"bool": {"filter": conditions}},
+        "sort": [{"_seq_no": "desc"}],
+        "_source": False,
+        "docvalue_fields": [field],
+    }
+    return [
+        hit["fields"][field][0]
+        for hit in search(cluster, target, body, ignore_unavailable=True)["hits"]["hits"]
+    ]
+
+
+def _problems(
+    cluster: Cluster, target: str, indices: Sequence[Index], installed: Installation
+) -> Iterator[str]:
+    cure = f"run `serendex install DIR --index {target}` again"
+    attached = set()
+    for index in indices:
+        if index.read_only:
+            continue
+        if not index.installed or index.installed.model != installed.model:
+            yield f"{index} does not have model {installed.model}; {cure}"
+        elif index.installed.final_pipeline not in (None, index.final_pipeline):
+            yield f"{index} does not run the model's pipeline, so new documents are not scored by it; {cure}"
+        elif index.installed.final_pipeline:
+            attached.add(index.installed.final_pipeline)
+    try:
+        calls = list_pipelines(cluster) if attached else {}
+    except ClusterError as error:
+        if error.status != 403:  # Someone who may only read the index still gets the counts.
+            raise
+        return
+    called = {name for caller in reached(calls, attached) for name in calls[caller]}
+    for name in sorted((attached | called) - calls.keys()):
+        if is_ours(name):
+            yield f"pipeline {name} is missing; {cure}"
+
+
+def _keeps_text(mappings: Mapping[str, Any], installed: Installation) -> bool:
+    source = mappings.get("_source", {})
+
+    def named(field: str, patterns: Sequence[str]) -> bool:
+        return any(fnmatchcase(field, one) or fnmatchcase(field, f"{one}.*") for one in patterns)
+
+    needed = [*installed.fields, f"{installed.prefix}.digest", f"{installed.prefix}.topics"]
+    return bool(source.get("enabled", True)) and all(
+        named(field, source.get("includes") or ["*"]) and not named(field, source.get("excludes", []))
+        for field in needed
+    )

@@ -1,0 +1,87 @@
+import pytest
+
+from serendex_indexer import status as status_module
+from serendex_indexer.install import install
+from serendex_indexer.processor import Processor
+from serendex_indexer.status import status
+from serendex_models.errors import ClusterError
+from tests.support.corpus import products, surprise_model
+from tests.support.ingest import ODD, PLAIN, private_model
+
+
+def fill(site, count, *, client_side=False, **body):
+    site.create(**body)
+    install(site.cluster, surprise_model(), index=site.name, client_side=client_side)
+    return site.write(*Processor(surprise_model())({"title": title} for title in products(count, seed=5)[0]))
+
+
+def edit(site, ids):
+    site.bulk(*(line for id in ids for line in ({"update": {"_id": str(id)}}, {"doc": {"title": PLAIN}})))
+
+
+@pytest.mark.parametrize("client_side", [False, True])
+def test_counts_and_distribution(site, client_side):
+    sources = fill(site, 200, client_side=client_side)
+    found = status(site.cluster, index=site.name)
+    assert (found.documents, found.current, found.drifted, found.problems) == (200, 200, False, [])
+    bins = [min(9, int(source["surprise"]["score"] * 10)) for source in sources]
+    assert found.histogram == [bins.count(step) for step in range(10)]
+
+    edit(site, range(3))
+    site.update(3, doc={"surprise": {"model": "older"}})
+    site.update(4, doc={"surprise": {"error": "broken"}})
+    site.update(5, doc={"price": 1})
+    found = status(site.cluster, index=site.name)
+    assert (found.current, found.stale, found.failed, found.estimated) == (195, 4, 1, False)
+    assert found.errors == {"broken": 1}
+
+
+def test_new_settings_make_every_document_stale(site):
+    fill(site, 10)
+    for model, options in [(surprise_model(), {"dense": True}), (private_model(1), {})]:
+        install(site.cluster, model, index=site.name, **options)
+        found = status(site.cluster, index=site.name)
+        assert (found.installation.model, found.stale) == (model.id, 10)
+
+
+@pytest.mark.parametrize("client_side", [False, True])
+def test_a_large_index_is_estimated(site, monkeypatch, client_side):
+    monkeypatch.setattr(status_module, "READ_IN_CLUSTER", 500)
+    monkeypatch.setattr(status_module, "READ_HERE", 500)
+    fill(site, 1500, client_side=client_side)
+    edit(site, range(600))
+    found = status(site.cluster, index=site.name)
+    assert found.estimated
+    assert found.stale == pytest.approx(600, abs=200)  # six standard deviations
+
+
+def test_drift_shows_in_the_latest_writes_before_the_mean(site):
+    fill(site, 2500)
+    site.bulk(*[{"create": {}}, {"title": f"{ODD} zither quokka vuvuzela"}] * 300)
+    found = status(site.cluster, index=site.name)
+    assert found.drifted
+    assert found.recent_coverage < 0.8 < 0.9 < found.coverage
+
+
+def test_an_empty_index_and_one_without_a_model(site):
+    site.create()
+    with pytest.raises(ClusterError, match="serendex install"):
+        status(site.cluster, index=site.name)
+    install(site.cluster, surprise_model(), index=site.name)
+    found = status(site.cluster, index=site.name)
+    assert (found.documents, found.coverage, found.drifted) == (0, None, False)
+
+
+def test_a_missing_pipeline_is_named(site):
+    site.create()
+    install(site.cluster, private_model(1), index=site.name)
+    table = next(name for name in site.pipelines_of(private_model(1)) if "table" in name)
+    site.request("DELETE", f"/_ingest/pipeline/{table}")
+    assert [table in problem for problem in status(site.cluster, index=site.name).problems] == [True]
+
+
+def test_text_left_out_of_the_source_is_not_called_stale(site):
+    fill(site, 10, mappings={"_source": {"excludes": ["title"]}})
+    found = status(site.cluster, index=site.name)
+    assert found.current == 10
+    assert "_source" in found.problems[0]
