@@ -113,9 +113,7 @@ class Vectors:
         masses = _running_sums(np.sqrt(squares))
         share = masses[:-1] / (masses[-1] + 1e-3)
         return Contrast(
-            cuts=(1 - _cosine_with_rest(left_square, left_whole, whole_square))
-            * 2
-            * np.sqrt(share * (1 - share)),
+            cuts=(1 - _cosine_with_rest(left_square, left_whole, whole_square)) * 4 * share * (1 - share),
             fits=_cosine_with_rest(squares, word_whole, whole_square),
             links=dot(self._leads.take(ids[:-1], axis=0), self._follows.take(ids[1:], axis=0)),
             scatter=np.log((masses[-1] ** 2 + 1) / (whole_square + 1)),
