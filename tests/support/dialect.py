@@ -19,6 +19,8 @@ SERVERLESS = Engine(opensearch=False, version=(8, 11, 0), serverless=True)
 
 # Sent only once the cluster is known to be OpenSearch.
 _OPENSEARCH_ONLY = (b"knn_vector", b"/_cat/plugins")
+# OpenSearch's own words, which come back to it in the copy of an index or template that it described.
+_ECHOED = {"index.replication.type", "timestamp_field"}
 _sent = {}
 _checked = set()
 
@@ -79,9 +81,15 @@ def _record(engine, method, target, params, body):
             method,
             target,
             spelt,
-            _one_of_each(body) if isinstance(body, bytes) else text and json.loads(text),
+            _one_of_each(body)
+            if isinstance(body, bytes)
+            else text and json.loads(text, object_hook=_without_echoes),
             home,
         )
+
+
+def _without_echoes(node):
+    return {key: value for key, value in node.items() if key not in _ECHOED}
 
 
 def _spelt(value):
@@ -118,7 +126,8 @@ def pytest_runtest_call():
     while _sent:
         method, target, params, body, home = _sent.popitem()[1]
         faults |= dict.fromkeys(openapi.violations(method, target, params, body, must_exist_in=home))
-    assert not faults, "not valid for Elasticsearch:\n" + "\n".join(faults)
+    if faults:
+        pytest.fail("\n".join(["not valid for Elasticsearch:", *faults]), pytrace=False)
     return result
 
 

@@ -7,7 +7,7 @@ import gzip
 import json
 import os
 import re
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 
 from jsonschema import Draft7Validator, ValidationError, validators
@@ -17,17 +17,14 @@ STACK = "elasticsearch-8.17"
 SERVERLESS = "elasticsearch-serverless-9.5"
 
 _EVERYWHERE = {"filter_path", "pretty", "human", "error_trace"}
+_LITERAL = re.compile(r"true|false|-?(0|[1-9]\d*)(\.\d+)?(e-?\d+)?")
 _SCALAR = {"type": ["string", "number", "boolean"]}
-# Short forms that Elasticsearch documents and the descriptions leave out, such as {"term": {"colour": "red"}}.
-_SHORT_FORMS = {
-    "TermQuery",
-    "MatchQuery",
-    "MatchPhraseQuery",
-    "PrefixQuery",
-    "Script",
-    "FieldSort",
-    "FieldAndFormat",
-}
+# What Elasticsearch documents and the descriptions leave out: short forms such as {"term": {"colour": "red"}},
+# objects whose keys are field names, a single function written into function_score itself, and `aggs`.
+_SHORT_FORMS = re.compile(
+    "(Term|Match|MatchPhrase|MatchBoolPrefix|Prefix)Query|Script|FieldSort|FieldAndFormat"
+)
+_KEYED_BY_FIELD = re.compile(r"TermsQuery|SortOptions|\w*DecayFunction\w*|Geo\w+(Query|Sort)|ShapeQuery")
 _BULK_VERBS_WITH_A_BODY = {"index", "create", "update"}
 
 
@@ -39,7 +36,8 @@ def violations(method, path, params=None, body=None, *, must_exist_in=STACK):
     """What either description has against a request. One of them may lack the endpoint; `must_exist_in` may not."""
     found = []
     for name in (STACK, SERVERLESS):
-        description = _description(name)
+        # Otherwise the serverless description stands for version 9, which has all the index settings.
+        description = _description(name, checks_settings=name in (STACK, must_exist_in))
         if operation := description.operation(method, path):
             found += [f"{name}: {fault}" for fault in description.faults(operation, params or {}, body)]
         elif name == must_exist_in:
@@ -52,8 +50,8 @@ def _file(name):
 
 
 @cache
-def _description(name):
-    return _Description(json.loads(gzip.decompress(_file(name).read_bytes())))
+def _description(name, *, checks_settings):
+    return _Description(json.loads(gzip.decompress(_file(name).read_bytes())), checks_settings)
 
 
 def _at_most_one(_validator, keys, instance, _schema):
@@ -65,12 +63,27 @@ def _reference(validator, link, instance, _schema):
     yield from validator.descend(instance, link())
 
 
-_Validator = validators.extend(Draft7Validator, {"atMostOne": _at_most_one, "link": _reference})
+def _settings(validator, schema, instance, _schema):
+    """Settings may be spelt with dots and given as strings, and null resets one."""
+    tree = {}
+    for name, value in instance.items():
+        *parents, last = name.split(".")
+        if value is not None:
+            branch = reduce(lambda node, key: node.setdefault(key, {}), parents, tree)
+            branch[last] = (
+                json.loads(value) if isinstance(value, str) and _LITERAL.fullmatch(value) else value
+            )
+    yield from validator.descend(tree, schema)
+
+
+_Validator = validators.extend(
+    Draft7Validator, {"atMostOne": _at_most_one, "link": _reference, "settings": _settings}
+)
 
 
 class _Description:
-    def __init__(self, document):
-        self._document = document
+    def __init__(self, document, checks_settings):
+        self._document, self._checks_settings = document, checks_settings
         self._linked = cache(self._adjust_named)
         # A name never starts with an underscore, so /_search is not taken for /{index}.
         self._routes = [
@@ -128,8 +141,17 @@ class _Description:
         return node
 
     def _adjust_named(self, reference):
-        schema = self._adjust(self._resolve({"$ref": reference}))
-        return {"anyOf": [_SCALAR, schema]} if re.split("[.:]", reference)[-1] in _SHORT_FORMS else schema
+        name, node = re.split("[.:]", reference)[-1], self._resolve({"$ref": reference})
+        if name == "FunctionScoreQuery":
+            node = {"allOf": [node, {"$ref": reference.replace(name, "FunctionScoreContainer")}]}
+        schema = self._adjust(node)
+        if name == "SourceFilter":
+            return {"anyOf": [{"type": ["string", "array"], "items": {"type": "string"}}, schema]}
+        if name == "IndexSettings":
+            return {"settings": schema | {"additionalProperties": False}} if self._checks_settings else {}
+        if _KEYED_BY_FIELD.fullmatch(name):
+            return schema | {"additionalProperties": True}
+        return {"anyOf": [_SCALAR, schema]} if _SHORT_FORMS.fullmatch(name) else schema
 
     def _adjust(self, node):
         if "$ref" in node:
@@ -184,9 +206,10 @@ class _Description:
             properties = member.get("properties", {})
             schema["properties"] |= {key: self._adjust(value) for key, value in properties.items()}
             schema["required"] += member.get("required", [])
-            if "additionalProperties" in member or "properties" not in member:  # Its keys are field names.
-                extra = member.get("additionalProperties", {})
+            if extra := member.get("additionalProperties"):
                 schema["additionalProperties"] = self._adjust(extra) if isinstance(extra, dict) else extra
+            if "aggregations" in properties:
+                schema["properties"]["aggs"] = schema["properties"]["aggregations"]
             if member.get("maxProperties") == 1 and properties:
                 schema["atMostOne"] = list(properties)
         return schema
@@ -196,5 +219,5 @@ def _readings(text):
     """What a parameter's text may stand for."""
     yield text
     yield text.split(",")
-    if re.fullmatch(r"true|false|-?[\d.]+(e-?\d+)?", text):
+    if _LITERAL.fullmatch(text):
         yield json.loads(text)

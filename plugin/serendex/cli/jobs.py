@@ -12,7 +12,7 @@ from serendex.cli.output import plain, print_json
 
 if TYPE_CHECKING:
     from serendex_indexer.connection import Cluster
-    from serendex_indexer.reindex import Copied, Rescored
+    from serendex_indexer.reindex.summary import Copied, Rescored
 
 
 @click.command()
@@ -68,7 +68,8 @@ def reindex(folder: Path | None, as_json: bool, cluster: Connect, **options: Any
     """Score the documents that an index holds, beside its writers. If it is interrupted, run it again."""
     import signal
 
-    from serendex_indexer.reindex import Rescored, reindex
+    from serendex_indexer.reindex.job import reindex
+    from serendex_indexer.reindex.summary import Rescored
 
     if folder:
         from serendex_models.surprise.model import SurpriseModel
