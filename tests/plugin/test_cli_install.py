@@ -13,8 +13,7 @@ def test_install_status_and_uninstall(run, site, url, tmp_path):
 
     wrong = run("install", tmp_path / "model", *where)
     assert wrong.exit_code == 1
-    assert wrong.stderr.count("\n") == 1
-    assert "--text" in wrong.stderr
+    assert "(its text fields: name)" in wrong.stderr
 
     planned = run("install", tmp_path / "model", "--text", "name", "--dry-run", *where)
     assert f"Would set the final pipeline of index {site.name}" in planned.stdout

@@ -15,16 +15,13 @@ from serendex_models.errors import ClusterError
 class Index:
     name: str
     mappings: Json
+    installed: Installation | None
     final_pipeline: str | None
     stream: str | None
     read_only: bool
 
     def __str__(self) -> str:
         return f"index {self.name}"
-
-    @property
-    def installed(self) -> Installation | None:
-        return Installation.from_mappings(self.mappings)
 
     def installing(self, installed: Installation, properties: Mapping[str, Json]) -> list[Change]:
         """The mapping goes first, so that the pipeline never writes a field that is not mapped."""
@@ -77,6 +74,7 @@ def _index(name: str, about: Mapping[str, Any]) -> Index:
     return Index(
         name,
         about["mappings"],
+        Installation.from_mappings(about["mappings"]),
         settings.get("final_pipeline"),
         about.get("data_stream"),
         read_only=any(blocks.get(block) == "true" for block in ("read_only", "read_only_allow_delete")),

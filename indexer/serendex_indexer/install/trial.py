@@ -48,10 +48,10 @@ def check_documents(
             "choose another name with --prefix"
         )
     texts = sorted(name for name, field in mapped.items() if field.get("type") in _TEXT_TYPES)
-    texts = [name for name in texts if not name.startswith(f"{prefix}.")]
     copied = {name for field in mapped.values() for name in field.get("copy_to", [])}
+    texts = [name for name in texts if name not in copied and not name.startswith(f"{prefix}.")]
     for name in installed.fields:
-        if any(text_of(source, [name]) for source in sources) or (name in texts and name not in copied):
+        if any(text_of(source, [name]) for source in sources) or name in texts:
             continue
         problem = f"{target} has no text in a field named {name} (its text fields: {', '.join(texts[:20]) or 'none'})"
         if sources:
