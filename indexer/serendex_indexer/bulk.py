@@ -62,6 +62,10 @@ def send(
         again: dict[str, list[int]] = {}
         for place, item in zip(waiting, items, strict=True):
             status, error_ = item["status"], item.get("error")
+            if error_ and error_.get("type") == "security_exception":  # It is no fault of the document.
+                raise ClusterError(
+                    f"a privilege is missing to write to {index} (403): {reason(error_)}", status=status
+                )
             verdicts[place] = Verdict(status, error_ and reason(error_), repeated)
             # What followed a refused action on the same document goes again too, so that the last still wins.
             if (error_ and _pushed_back(status, error_)) or actions[place].document in again:

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, TextIO
 from serendex_indexer import bulk
 from serendex_indexer.connection import Client, Cluster, connect, path
 from serendex_indexer.patience import patiently
+from serendex_indexer.reindex.mend import mend
 from serendex_indexer.scroll import refresh
 from serendex_models.errors import ClusterError, InputError, SerendexError
 from serendex_models.progress import bar
@@ -61,6 +62,7 @@ def load(
     refuses go to the JSON Lines file `rejects`, by default INDEX.rejected.jsonl.
     """
     cluster = connect(client)
+    mend(cluster)
     rows = iter(rows)
     first = list(islice(rows, 1))  # An unreadable source leaves no index behind.
     verb = _prepare(cluster, index)
@@ -172,8 +174,8 @@ class _Tally:
             else:
                 self.result.loaded += 1
                 self.result.replaced += status != 201 and not repeated
-        for number, row, why in sorted(refused, key=lambda entry: entry[0]):
-            self._reject({"row": number, "reason": why, "document": row})
+        for number, document, why in sorted(refused, key=lambda entry: entry[0]):
+            self._reject({"row": number, "reason": why, "document": document})
         self._bar.update(len(batch.rows) + len(batch.unsendable))
 
     def _reject(self, entry: dict[str, Any]) -> None:
@@ -204,6 +206,8 @@ def _send_all(cluster: Cluster, index: str, batches: Iterable[_Batch], tally: _T
                 while len(flying) == _IN_FLIGHT or any(not ids.isdisjoint(other) for _, other, _ in flying):
                     land()
                 flying.append((batch, ids, pool.submit(bulk.send, cluster, index, batch.actions, stop=stop)))
+                if not tally.result.loaded:  # The first rows decide how new fields are mapped.
+                    land()
             land_all()
         except InputError:
             land_all()

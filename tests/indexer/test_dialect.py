@@ -31,7 +31,10 @@ def test_the_write_side(elastic, index, options):
     load(elastic, ROWS, index=index)
     install(elastic, model, index=index, **options)
 
-    assert reindex(elastic, index=index, model=model, rate=5000).scored == 60
+    assert (
+        reindex(elastic, index=index, model=model if "client_side" in options else None, rate=5000).scored
+        == 60
+    )
     assert len(sample(elastic, index=index, fields=["title"], size=10)) == 10
     assert all(hit["_source"]["surprise"]["model"] == model.id for hit in hits(elastic, index))
     uninstall(elastic, index=index)

@@ -65,7 +65,7 @@ def test_a_writer_who_comes_between_read_and_write_wins(cluster, filled, model, 
         retitle(cluster, filled, "5")
         write(cluster, filled, {"delete": {"_id": "6", "routing": "a"}})
 
-    done = reindex(before(cluster, moment, change), index=filled, model=model)
+    done = reindex(before(cluster, moment, change), index=filled, model=model if client_side else None)
 
     found = contents(cluster, filled)
     assert (found["5"], "6" in found, done.contended) == ({"title": CHANGED}, False, 0)
@@ -143,6 +143,20 @@ def test_a_task_that_the_cluster_lost_is_started_again(cluster, filled, model):
         return send(request)
 
     assert reindex(intercepted(cluster, hook), index=filled).scored == 201
+
+
+def test_where_expensive_queries_are_forbidden_edits_are_found_from_here(cluster, filled, model, caplog):
+    install(cluster, model, index=filled)
+
+    def hook(request, send):
+        refusal = {"error": {"reason": "'search.allow_expensive_queries' is set to false"}}
+        return (400, refusal) if b"script_score" in (request.body or b"") else send(request)
+
+    assert reindex(intercepted(cluster, hook), index=filled).scored == 201
+    assert "--model DIR finds them" in caplog.text
+    retitle(cluster, filled, "5")
+    assert reindex(intercepted(cluster, hook), index=filled, model=model).scored == 1
+    assert_scored(cluster, filled, model)
 
 
 def test_a_document_that_the_index_now_refuses_does_not_hold_up_the_rest(cluster, index, model):

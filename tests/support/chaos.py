@@ -56,8 +56,8 @@ def wait_for_green(cluster):
 class Traffic:
     """Document `n` starts as {"id": n, "title": titles[n % len(titles)]}, for n below `size`.
 
-    Each writer has ids of its own and repeats a request until it is acknowledged, so `changed` is exactly what
-    the index must hold in the end: a document, or None for one that must stay deleted.
+    Each writer has ids of its own and repeats a request until it is acknowledged, so `changed` is exactly
+    what the index must hold in the end: a document, or None for one that must stay deleted.
     """
 
     def __init__(self, url, index, titles, size, *, seed=0, writers=3, pause=0.05):
@@ -204,7 +204,7 @@ def wait_until(condition, process):
 
 
 def storm(nodes, traffic, index, *, rate, seed=0, restart=1):
-    """Move the alias `index`, roll back, and score in place. Jobs are killed, and a node under one of them."""
+    """Move the alias `index`, roll back, and score in place. Each job is killed once, and so is a node."""
     draw, cluster = random.Random(seed), connect(nodes[0].url)
     victim, new = nodes[restart], f"{index}-new"
 

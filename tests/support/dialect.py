@@ -1,7 +1,7 @@
-"""A pytest plugin: a test fails if Serendex sent a request that Elasticsearch's own descriptions do not allow.
+"""A pytest plugin: a test fails if Serendex sent a request that Elasticsearch's descriptions do not allow.
 
-It is active where SERENDEX_DATA names the folder that holds them. Elasticsearch's side of each branch is reached
-with `posing`, which has OpenSearch stand in for it.
+It is active where SERENDEX_DATA names the folder that holds them. Elasticsearch's side of each branch is
+reached with `posing`, which has OpenSearch stand in for it.
 """
 
 import json
@@ -103,7 +103,7 @@ def _spelt(value):
 
 
 def _one_of_each(ndjson):
-    """The lines of a bulk request or a multi-search, less those whose header has the shape of an earlier one."""
+    """The lines of a bulk request or a multi-search, one entry for each shape of header."""
     lines, shapes = iter(ndjson.splitlines()), {}
     for line in lines:
         header = json.loads(line)

@@ -19,7 +19,7 @@ SERVERLESS = "elasticsearch-serverless-9.5"
 _EVERYWHERE = {"filter_path", "pretty", "human", "error_trace"}
 _LITERAL = re.compile(r"true|false|-?(0|[1-9]\d*)(\.\d+)?(e-?\d+)?")
 _SCALAR = {"type": ["string", "number", "boolean"]}
-# What Elasticsearch documents and the descriptions leave out: short forms such as {"term": {"colour": "red"}},
+# What Elasticsearch documents and the descriptions leave out: short forms such as {"term": {"size": "S"}},
 # objects whose keys are field names, a single function written into function_score itself, and `aggs`.
 _SHORT_FORMS = re.compile(
     "(Term|Match|MatchPhrase|MatchBoolPrefix|Prefix)Query|Script|FieldSort|FieldAndFormat"
@@ -33,7 +33,7 @@ def available():
 
 
 def violations(method, path, params=None, body=None, *, must_exist_in=STACK):
-    """What either description has against a request. One of them may lack the endpoint; `must_exist_in` may not."""
+    """What either description has against a request. Only `must_exist_in` has to know the endpoint."""
     found = []
     for name in (STACK, SERVERLESS):
         # Otherwise the serverless description stands for version 9, which has all the index settings.
@@ -117,7 +117,7 @@ class _Description:
                 yield from self._errors(part_schema, part)
 
     def _parts(self, operation, schema, body):
-        """Each line of NDJSON against its own schema: a document's, which allows anything, would pass them all."""
+        """Each line of NDJSON against its own schema: a document's would let any line pass."""
         if not isinstance(body, list):
             yield body, schema
             return
@@ -171,7 +171,7 @@ class _Description:
         return {"anyOf": [schema, {"type": "null"}]} if node.get("nullable") else schema
 
     def _choice(self, choices, discriminator):
-        """The alternatives overlap, so one match is enough. Trying only the one that is named keeps it quick."""
+        """The alternatives overlap, so one match is enough. Trying only the named one keeps it quick."""
         if not discriminator:
             return {"anyOf": [self._adjust(choice) for choice in choices]}
         key = discriminator["propertyName"]

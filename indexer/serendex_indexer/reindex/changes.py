@@ -1,6 +1,6 @@
 """What happened on one shard of a live index, read from its sequence numbers.
 
-Every write takes its shard's next number. So new writes are those above a mark, and the documents below the mark
+Every write takes its shard's next number. So new writes are those above a mark, and the documents below it
 can only become fewer: where the shard has fewer than the ledger, one was deleted or replaced.
 """
 

@@ -14,9 +14,8 @@ from serendex_indexer.scroll import Hit, count, refresh, scroll
 from serendex_models.progress import bar
 
 if TYPE_CHECKING:
-    from serendex_models.surprise.model import SurpriseModel
-
     from serendex_indexer.processor import Processor
+    from serendex_models.surprise.model import SurpriseModel
 
 _CONFLICT = 409
 _GONE = 404

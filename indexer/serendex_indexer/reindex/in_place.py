@@ -14,9 +14,9 @@ from serendex_indexer.pipeline import failures_are_curable, rescore_script
 from serendex_indexer.reindex.indices import Index, batch_size, describe_again
 from serendex_indexer.reindex.summary import Rescored
 from serendex_indexer.reindex.tasks import Outcome, Tasks
-from serendex_indexer.scroll import refresh
+from serendex_indexer.scroll import count, refresh
 from serendex_models.errors import ClusterError
-from serendex_models.progress import bar
+from serendex_models.progress import bar, log
 
 PASSES = 3
 """A writer's partial update can beat the job to a document and leave it stale, so such a pass is repeated."""
@@ -77,12 +77,27 @@ def _pass(tasks: Tasks, index: Index, refused: list[str], rate: float | None) ->
 
 
 def _request(cluster: Cluster, index: str, installed: Installation, refused: list[str]) -> dict[str, Any]:
-    wanted = [fields.out_of_date(installed)]
+    wanted = [_out_of_date(cluster, index, installed)]
     if failures_are_curable(cluster, index, installed):
         wanted.append(fields.failed(installed))
     query = {"bool": {"should": wanted, "must_not": [{"ids": {"values": refused}}] if refused else []}}
     script = rescore_script(cluster, installed)
     return {"query": query} | ({"script": script} if script else {})
+
+
+def _out_of_date(cluster: Cluster, index: str, installed: Installation) -> dict[str, Any]:
+    try:
+        count(cluster, index, fields.edited(installed, {"ids": {"values": ["a trial"]}}))
+    except ClusterError as error:
+        if error.status != 400:
+            raise
+        log.warning(
+            "This cluster forbids the query that finds documents edited after scoring (%s). "
+            "They are left as they are; --model DIR finds them from here.",
+            error,
+        )
+        return {"bool": {"must_not": [fields.scored(installed), fields.failed(installed)]}}
+    return fields.out_of_date(installed)
 
 
 def _note_refused(index: Index, result: Rescored, refused: dict[str, str]) -> None:

@@ -35,9 +35,9 @@ def reindex(
 ) -> Rescored | Copied:
     """Score the documents that `index` holds, beside its writers. After any failure, call it again.
 
-    By default those that are out of date are scored in place; a client-side installation needs its `model`
-    for that. With `to`, all are copied into a new index that then takes the name and aliases of the old, and
-    `rollback` returns to the old one, later writes included. Both block writes for their last pass, for at most
+    By default those that are out of date are scored in place, by the cluster or, given the `model`, here.
+    With `to`, all are copied into a new index that then takes the name and aliases of the old, and `rollback`
+    returns to the old one, later writes included. Both block writes for their last pass, for at most
     `max_block` seconds at a time. `rate` limits the documents written per second.
     """
     if to is not None and rollback:
@@ -76,7 +76,7 @@ def _in_place(cluster: Cluster, name: str, rate: float | None, model: "SurpriseM
         with locked(cluster, index.name) as holding:
             mend_index(holding, index.name)
             index = patiently(partial(describe_again, holding, index))
-            if installed.client_side and model:
+            if model:
                 rescore_here(holding, index, installed, model, result, rate=rate)
             else:
                 rescore(holding, index, result, rate=rate)

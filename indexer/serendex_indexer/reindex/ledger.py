@@ -56,11 +56,14 @@ class Ledger:
         return [row for seq_no in seq_nos for row in self._rows(query, shard, seq_no)]
 
     def counts(self, shard: int, start: int, end: int, width: int) -> dict[int, int]:
-        """A histogram of the sequence numbers from `start` to before `end`. `width` is 1 or a multiple of BLOCK."""
+        """A histogram from `start` to before `end`. `width` is 1 or a multiple of BLOCK."""
         if width == 1:
             query = "SELECT seq_no, 1 FROM entries WHERE shard = ? AND seq_no >= ? AND seq_no < ?"
             return dict(self._rows(query, shard, start, end))
-        query = "SELECT start / ? * ?, sum(size) FROM blocks WHERE shard = ? AND start >= ? AND start < ? GROUP BY 1"
+        query = (
+            "SELECT start / ? * ?, sum(size) FROM blocks WHERE shard = ? AND start >= ? AND start < ? "
+            "GROUP BY 1"
+        )
         return dict(self._rows(query, width, width, shard, start, end))
 
     def following(self, shard: int, seq_no: int, limit: int = -1) -> tuple[int, int]:

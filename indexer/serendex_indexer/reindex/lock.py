@@ -1,6 +1,6 @@
 """One job at a time on an index: a lease that its holder renews, and that lapses when the holder dies.
 
-No clocks are compared. A rival watches the record, and takes it over only if it stands still for LEASE seconds.
+No clocks are compared. A rival watches the record, and takes it over once it has stood still for LEASE s.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Lifting the write block that a job left when it died. Every command that reaches a cluster does this first."""
+"""Lifting the write block that a dead job left. Every command that reaches a cluster does this first."""
 
 from serendex_indexer.connection import Cluster
 from serendex_indexer.patience import patiently
@@ -16,7 +16,7 @@ def mend(cluster: Cluster) -> None:
     except ClusterError as error:
         if error.kind in ("connection", "timeout", "tls"):
             raise
-        return  # These credentials may not read the records. The command itself may need no more than they give.
+        return  # Credentials that may not read the records can still be enough for the command itself.
     for block in blocks:
         try:
             with locked(cluster, block.source) as holding:

@@ -136,7 +136,7 @@ class Mirror:
 
     def _next_windows(self) -> dict[int, tuple[int, int]]:
         """For a few shards, the size and the last sequence number of what to copy next."""
-        windows = {}
+        windows: dict[int, tuple[int, int]] = {}
         for shard, mark in enumerate(self._plan.copied):
             if len(windows) < _SHARDS_AT_ONCE and (window := self._ledger.following(shard, mark, WINDOW))[0]:
                 windows[shard] = window

@@ -155,7 +155,7 @@ class _Move:
         )
 
     def _converge(self, mirror: Mirror) -> None:
-        """Catch up until a pass is quick, or no quicker than the one before: the last will take about as long."""
+        """Catch up until a pass is quick, or no quicker than the one before: the last will be alike."""
         if not self._reconciled:
             mirror.reconcile(self._cluster)
             self._reconciled = True

@@ -151,7 +151,7 @@ def _create_twin(cluster: Cluster, source: Index, to: str) -> Index:
 
 
 def _without_aliases(cluster: Cluster, target: Index) -> Index:
-    """An index template may have put the new index behind an alias, where searches would find all things twice."""
+    """A template may have put the new index behind an alias, whose searches would find everything twice."""
     if target.aliases:
         actions = [{"remove": {"index": target.name, "alias": alias}} for alias in target.aliases]
         acknowledged(

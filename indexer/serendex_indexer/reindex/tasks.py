@@ -49,7 +49,7 @@ class Tasks:
         return str(answer["task"])
 
     def wait(self, started: Sequence[str], report: Callable[[int, int], None]) -> list[Outcome]:
-        """Follow tasks to their end. `report` is told how many documents they have handled, and of how many."""
+        """Follow tasks to their end. `report` is told the documents handled so far, and their total."""
         ended: dict[str, Any] = {}
         pause = _FIRST_POLL
         while True:
@@ -128,7 +128,9 @@ def _outcome(answer: Any) -> Outcome:
     outcome = Outcome(written, response.get("version_conflicts", 0), {}, None)
     for failure in response.get("failures", []):
         cause = failure.get("cause") or failure.get("reason") or {}
-        if "id" not in failure or passes(failure.get("status"), cause.get("type")):
+        if "id" not in failure and "script_exception" in str(cause):
+            outcome.trouble = _error(cause)
+        elif "id" not in failure or passes(failure.get("status"), cause.get("type")):
             outcome.trouble = interruption(f"the job's task was cut short: {reason(cause)}")
         elif cause.get("type") in (
             "cluster_block_exception",

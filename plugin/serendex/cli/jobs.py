@@ -60,7 +60,7 @@ def load(file: Path, index: str, id_field: str | None, rejects: Path | None, clu
     "--model",
     "folder",
     type=click.Path(path_type=Path),
-    help="The model, for an index installed with --client-side.",
+    help="Score here with this model, as a --client-side installation needs.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 @cluster_options
@@ -96,7 +96,8 @@ def reindex(folder: Path | None, as_json: bool, cluster: Connect, **options: Any
         name, why = next(iter(done.refused.items()))
         raise click.ClickException(
             plain(
-                f"the index refuses {len(done.refused):,} of its own documents, such as {name}: {why}; --json lists them"
+                f"the index refuses {len(done.refused):,} of its own documents (--json lists them), "
+                f"such as {name}: {why}"
             )
         )
 
@@ -155,9 +156,7 @@ def _print_rescored(done: "Rescored") -> None:
     if done.failed:
         click.echo(f"Scoring failed on {_many(done.failed, 'document')}; `serendex status` says why.")
     if done.contended:
-        click.echo(
-            f"Writers kept changing {_many(done.contended, 'document')}, which another run may still find stale."
-        )
+        click.echo(f"Writers kept changing {_many(done.contended, 'document')}, which may still be stale.")
 
 
 def _print_copied(done: "Copied", *, rollback: bool) -> None:
@@ -166,7 +165,7 @@ def _print_copied(done: "Copied", *, rollback: bool) -> None:
         return
     click.echo(f"{done.name} now leads to {done.index}, with {_many(done.documents, 'document')}.")
     click.echo(
-        f"Copied {done.copied:,} in {done.seconds:.1f} s; writes were blocked for {done.blocked_seconds:.2f} s."
+        f"Copied {done.copied:,} in {done.seconds:.1f} s; writes blocked for {done.blocked_seconds:.2f} s."
     )
     undo = "" if rollback else f", for `serendex reindex --index {done.name} --rollback`"
     click.echo(f"{done.kept} is kept, with writes blocked{undo}. Delete it when you are sure.")
