@@ -3,8 +3,8 @@
     strength > 0:  relevance × (1 + strength × surprise)
     strength < 0:  relevance × (1 + |strength| × (1 − surprise))
 
-The multiplier is never under 1, and is exactly 1 for an unscored document. So a hit inside a rescore window never
-falls behind one outside it, which is what keeps paging exact across the window's edge.
+The multiplier is never under 1, and is exactly 1 for an unscored document. So a hit inside a rescore window
+never falls behind one outside it, which is what keeps paging exact across the window's edge.
 """
 
 from collections.abc import Mapping
@@ -47,5 +47,5 @@ def rescorer(query: Mapping[str, Any], *, window: int, mode: str = "multiply") -
 
 
 def window_for(strength: float) -> int:
-    """A stronger boost lifts hits from further down. It must not follow `from` or `size`, or pages would shift."""
+    """A stronger boost lifts hits from further down. Following `from` or `size` would shift the pages."""
     return min(max(round(_WINDOW_PER_STRENGTH * abs(strength)), _SMALLEST_WINDOW), _LARGEST_WINDOW)

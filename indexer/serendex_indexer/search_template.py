@@ -16,7 +16,7 @@ def template_id(index: str) -> str:
 def template(fields: Sequence[str], *, prefix: str) -> dict[str, Any]:
     """The body for `PUT /_scripts/{id}`.
 
-    Its parameters, all optional: `text`, `filter` (a query), `strength` (0 or more), `window_size`, `from`, `size`.
+    Optional parameters: `text`, `filter` (a query), `strength` (0 or more), `window_size`, `from`, `size`.
     """
     allowed = '"filter":[{{#filter}}{{#toJson}}filter{{/toJson}}{{/filter}}]'
     match = _json({"multi_match": {"query": "{{text}}", "fields": list(fields), "lenient": True}})

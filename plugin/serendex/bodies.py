@@ -69,7 +69,7 @@ def sorts_by_score(sort: Any) -> bool:
 def pin_aggregations(body: Body, *, scores_change: bool) -> None:
     """Keep the boost out of the aggregations, in place, or refuse where that cannot be done.
 
-    A rescore reaches only `top_hits`, which an explicit sort shields. A boosted query reaches all that read scores.
+    A rescore reaches only `top_hits`, which an explicit sort shields. A boosted query reaches them all.
     """
     for name, kind, settings in _aggregations(body):
         by_relevance = kind == "top_hits" and _by_relevance_alone(settings.get("sort"))

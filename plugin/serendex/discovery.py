@@ -12,7 +12,7 @@ from serendex.bodies import as_list
 from serendex.results import Filter, Hit, Results, Source, fetch, field_names
 from serendex.similarity import topics_of
 from serendex_indexer.connection import Client, connect
-from serendex_indexer.fields import PREFIX, check_prefix
+from serendex_indexer.fields import PREFIX
 from serendex_indexer.multiplier import rescorer
 from serendex_models.errors import InputError
 
@@ -57,12 +57,12 @@ def discover(
 ) -> Results:
     """Surprising documents under `filter`, unlike each other in topics and in the text of `fields`.
 
-    With no seed they are the most surprising. Each seed draws another selection from near the top, and draws it
-    again for as long as the index is unchanged.
+    With no seed they are the most surprising. Each seed draws another selection from near the top, the same
+    one for as long as the index is unchanged.
     """
     if not 1 <= size <= MAX_SIZE:
         raise InputError(f"size must be from 1 to {MAX_SIZE}; for more, call again with other seeds")
-    cluster, names, body = connect(client), field_names(fields), _pool(filter, seed, check_prefix(prefix))
+    cluster, names, body = connect(client), field_names(fields), _pool(filter, seed, prefix)
     # A few candidates are nearly always enough; the whole pool is read when they are too much alike.
     for count in (size * _CANDIDATES_PER_PICK, _POOL):
         pool = fetch(
@@ -81,7 +81,7 @@ def discover(
 
 
 def _pool(filter: Filter, seed: int | None, prefix: str) -> dict[str, Any]:
-    """The rank feature finds the top without visiting every match; the rescore restores the full precision."""
+    """The rank feature finds the top without visiting every match; the rescore restores precision."""
     top = {"rank_feature": {"field": f"{prefix}.rank", "linear": {}}}
     functions: list[dict[str, Any]] = [{"field_value_factor": {"field": f"{prefix}.score", "missing": 0}}]
     if seed is not None:

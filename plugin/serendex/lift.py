@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from serendex.bodies import Body, scores_zero
-from serendex_indexer.fields import check_prefix
 from serendex_indexer.multiplier import Clause, Form, multiplied, rescorer
 from serendex_models.errors import InputError
 
 MAX_STRENGTH = 1000
 
-# Pivots are fixed because the engine's own is estimated shard by shard. Surprise is a share, so 0.5 is its median.
+# Pivots are fixed because the engine's own is estimated shard by shard. 0.5 is the median surprise.
 ADDITIVE: dict[str, dict[str, float]] = {
     "saturation": {"pivot": 0.5},
     "log": {"scaling_factor": 1},
@@ -29,7 +28,6 @@ class Lift:
     prefix: str
 
     def __post_init__(self) -> None:
-        check_prefix(self.prefix)
         if not isinstance(self.strength, int | float) or not abs(self.strength) <= MAX_STRENGTH:
             raise InputError(
                 f"strength must be a number from -{MAX_STRENGTH} to {MAX_STRENGTH}, not {self.strength!r}"

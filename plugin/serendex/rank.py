@@ -1,7 +1,6 @@
-"""`boost`: rewrite a search body so that surprising documents rise, in the cheapest form that is valid for it."""
+"""`boost`: rewrite a search body so that surprising documents rise, in the cheapest valid form."""
 
 from collections.abc import Mapping
-from copy import deepcopy
 from typing import Any, TypeVar, cast
 
 from serendex.bodies import Body, as_list, grades_matches, pin_aggregations, sorts_by_score
@@ -35,7 +34,7 @@ def boost(
     """
     lift = Lift(strength, form, prefix)
     if isinstance(body, Mapping):
-        return cast(Search, _boosted(deepcopy(dict(body)), lift, exhaustive))
+        return cast(Search, _boosted(body, lift, exhaustive))
     if not hasattr(body, "update_from_dict"):
         raise InputError(
             f'a search body is a dict such as {{"query": ...}} or a dsl Search, not {type(body).__name__}'
@@ -45,7 +44,7 @@ def boost(
 
 def _boosted_dsl(search: Any, lift: Lift, exhaustive: bool) -> Any:
     before = search.to_dict()
-    after = _boosted(deepcopy(before), lift, exhaustive)
+    after = _boosted(before, lift, exhaustive)
     clone = search.extra()
     changed = {key: value for key, value in after.items() if before.get(key) != value}
     # The dsl lays its extras over everything else, and has no public way to drop one.
@@ -54,7 +53,25 @@ def _boosted_dsl(search: Any, lift: Lift, exhaustive: bool) -> Any:
     return clone.update_from_dict(changed)
 
 
-def _boosted(body: Body, lift: Lift, exhaustive: bool) -> Body:
+def _boosted(body: Mapping[str, Any], lift: Lift, exhaustive: bool) -> Body:
+    try:
+        return _rewritten(_plain_copy(body), lift, exhaustive)
+    except (AttributeError, KeyError, StopIteration, TypeError) as error:
+        raise InputError(
+            f"the search body is malformed ({error!r}); send it unboosted, and the engine will say where"
+        ) from error
+
+
+def _plain_copy(value: Any) -> Any:
+    """A deep copy, in which dsl objects such as `Q(...)` have become dicts, as in the clients."""
+    if hasattr(value, "to_dict"):
+        value = value.to_dict()
+    if isinstance(value, Mapping):
+        return {key: _plain_copy(item) for key, item in value.items()}
+    return [_plain_copy(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _rewritten(body: Body, lift: Lift, exhaustive: bool) -> Body:
     _check_shape(body)
     if lift.strength == 0 or body.get("size") == 0:
         return body
@@ -95,7 +112,7 @@ def _unwrap_knn(body: Body) -> None:
 
 def _can_rescore(body: Body, lift: Lift, exhaustive: bool) -> bool:
     if body.get("knn"):
-        # Its hits lie outside `query`, where only a rescore reaches. Elasticsearch does allow `collapse` here.
+        # Its hits lie outside `query`, where only a rescore reaches. Elasticsearch allows `collapse` here.
         if len(as_list(body.get("sort"))) > 1 or "search_after" in body:
             raise InputError(
                 'a top-level "knn" can be boosted only by a rescore, which allows no sort or search_after; '

@@ -1,11 +1,12 @@
 """`similar`: the documents whose mixture of topics is nearest to a given one's, with no vector index."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from serendex.bodies import as_list
 from serendex.rank import boost
-from serendex.results import Filter, Results, Source, ask, fetch, field_names, paging
+from serendex.results import Filter, Hit, Results, Source, fetch, field_names, paging
 from serendex_indexer.connection import Client, connect
 from serendex_indexer.fields import PREFIX, values_of
 from serendex_models.errors import InputError
@@ -13,6 +14,11 @@ from serendex_models.errors import InputError
 
 class NoSuchDocumentError(InputError):
     """The document to start from is not in the index."""
+
+
+@dataclass(frozen=True)
+class Neighbours(Results):
+    origin: Hit
 
 
 def similar(
@@ -27,7 +33,7 @@ def similar(
     filter: Filter = None,
     source: Source = True,
     prefix: str = PREFIX,
-) -> Results:
+) -> Neighbours:
     """The documents nearest to document `id`; a `strength` above 0 favours the surprising ones among them.
 
     A document that is unscored, or has nothing to judge, has no topics and so no neighbours.
@@ -35,18 +41,20 @@ def similar(
     cluster, names, page = connect(client), field_names(fields), paging(size, offset)
     itself = {"ids": {"values": [str(id)]}}
     # A search, unlike a GET, also finds it behind an alias of many indices and under custom routing.
-    lookup = {"query": itself, "size": 1, "_source": [f"{prefix}.topics", f"{prefix}.model"]}
-    found = ask(cluster, index, lookup)["hits"]["hits"]
-    if not found:
+    lookup = {"query": itself, "size": 1}
+    found = fetch(
+        cluster, index, lookup, fields=names, source=[f"{prefix}.topics", f"{prefix}.model"], prefix=prefix
+    )
+    if not found.hits:
         raise NoSuchDocumentError(
             f"{index} has no document with the id {id!r}; take one from a search's hits"
         )
-    stored = found[0].get("_source", {})
+    stored, origin = found.hits[0].source, replace(found.hits[0], source={})
     topics = topics_of(stored, prefix)
     if not topics:
-        return Results(0, True, [])
+        return Neighbours(0, True, [], origin)
     # Each model numbers its topics afresh.
-    same_model = {"terms": {f"{prefix}.model": list(values_of(stored, f"{prefix}.model"))}}
+    same_model = {"terms": {f"{prefix}.model": values_of(stored, f"{prefix}.model")}}
     nearness = {
         "should": [_closeness(f"{prefix}.topics.{topic}", weight) for topic, weight in topics.items()],
         "minimum_should_match": 1,
@@ -54,18 +62,19 @@ def similar(
         "must_not": [itself],
     }
     body = boost({"query": {"bool": nearness}, **page}, strength=strength, prefix=prefix)
-    return fetch(cluster, index, body, fields=names, source=source, prefix=prefix)
+    near = fetch(cluster, index, body, fields=names, source=source, prefix=prefix)
+    return Neighbours(near.total, near.exact, near.hits, origin)
 
 
 def topics_of(source: Mapping[str, Any], prefix: str) -> dict[str, float]:
     """A document's sparse mixture vector."""
-    topics = next(values_of(source, f"{prefix}.topics"), None) or {}
-    return {topic: weight for topic, weight in topics.items() if weight}
+    stored = filter(None, values_of(source, f"{prefix}.topics"))
+    return {topic: weight for topics in stored for topic, weight in topics.items() if weight}
 
 
 def _closeness(feature: str, weight: float) -> dict[str, Any]:
     """One topic's term of Σ 2wx / (w + x), which is 1 for equal mixtures and less for any other.
 
-    A dot product would not do: it rates a document with one pure topic as high as an exact twin of a mixed one.
+    A dot product would rate a document of one pure topic as high as the exact twin of a mixed one.
     """
     return {"rank_feature": {"field": feature, "saturation": {"pivot": weight}, "boost": 2 * weight}}

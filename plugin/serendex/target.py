@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from serendex.results import field_names
 from serendex_indexer.connection import Cluster, path
@@ -13,31 +14,36 @@ _LISTED_FIELDS = 12
 
 @dataclass(frozen=True)
 class Target:
-    """What to search. `installed` says whether the index has a surprise model."""
+    """What to search. `scored` are the fields that the index's surprise model reads, if it has one."""
 
     fields: tuple[str, ...]
     prefix: str
-    installed: bool
+    scored: tuple[str, ...]
+
+    @property
+    def installed(self) -> bool:
+        return bool(self.scored)
 
 
 def resolve(cluster: Cluster, index: str, fields: Sequence[str], show: Sequence[str] = ()) -> Target:
     """With no `fields`, the ones that the installed model scores."""
     installed = installation(cluster, index)
-    if not fields and not installed:
+    prefix, scored = (installed.prefix, installed.fields) if installed else (PREFIX, ())
+    searched = tuple(fields) or scored
+    if not searched:
         raise InputError(f"name the field of {index} to search, such as --field title")
-    searched = tuple(fields or (installed.fields if installed else ()))
     _check_exist(cluster, index, [*field_names(searched), *show])
-    return Target(searched, installed.prefix if installed else PREFIX, installed is not None)
+    return Target(searched, prefix, scored)
 
 
 def _check_exist(cluster: Cluster, index: str, names: Sequence[str]) -> None:
-    def mapped(wanted: Sequence[str]) -> dict[str, dict[str, object]]:
-        reply = cluster.request("GET", path(index, "_field_caps"), params={"fields": list(wanted)})
-        return dict(reply["fields"])
+    def mapped(*wanted: str) -> Any:
+        return cluster.request("GET", path(index, "_field_caps"), params={"fields": wanted})["fields"]
 
-    found = mapped(names)
+    # An object is reported only with its children.
+    found = mapped(*names, *(f"{name}.*" for name in names))
     for name in names:
-        if name not in found and "*" not in name and not mapped([f"{name}.*"]).get(name):
-            texts = sorted(field for field, kinds in mapped(["*"]).items() if "text" in kinds)
+        if name not in found and "*" not in name:
+            texts = sorted(field for field, kinds in mapped("*").items() if "text" in kinds)
             listed = ", ".join(texts[:_LISTED_FIELDS]) or "none"
             raise InputError(f"{index} has no field {name}; its text fields are: {listed}")

@@ -7,7 +7,20 @@ from contextlib import contextmanager
 
 from serendex_indexer.fields import META_KEY, PROPERTIES, Installation
 
-FLAVOURS = ["salt", "onion", "pepper", "lime", "honey", "mango", "truffle", "coffee", "ginger", "basil", "cheddar", "maple"]
+FLAVOURS = [
+    "salt",
+    "onion",
+    "pepper",
+    "lime",
+    "honey",
+    "mango",
+    "truffle",
+    "coffee",
+    "ginger",
+    "basil",
+    "cheddar",
+    "maple",
+]
 FOODS = ["chips", "crackers", "popcorn", "cookies", "pretzels"]
 MODEL = "given"
 

@@ -22,7 +22,7 @@ log = logging.getLogger("serendex")
 
 
 def _finds_hits(*, needs_model: bool) -> Command:
-    """Adds the options that the three searches share, passes them on as a call's arguments, and prints the hits."""
+    """Adds the options that the three searches share, passes them on as arguments, and prints the hits."""
 
     def decorate(command: Command) -> Command:
         @click.option("--index", required=True, help="The index or alias to search.")

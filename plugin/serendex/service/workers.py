@@ -1,0 +1,34 @@
+"""Blocking work, off the event loop and behind a short queue."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from fastapi import HTTPException
+
+Result = TypeVar("Result")
+
+
+class Workers:
+    """Each kind of work has its own, so that a slow cluster or a large batch cannot starve suggestions."""
+
+    def __init__(self, *, threads: int, queue: int) -> None:
+        self._pool = ThreadPoolExecutor(threads)
+        self._room = threads + queue
+
+    async def run(self, work: Callable[[], Result]) -> Result:
+        if not self._room:
+            raise overloaded()
+        self._room -= 1  # Only the event loop's thread counts, so no lock is needed.
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._pool, work)
+        finally:
+            self._room += 1
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+
+def overloaded() -> HTTPException:
+    return HTTPException(503, "the service is overloaded; try again shortly", {"Retry-After": "1"})
