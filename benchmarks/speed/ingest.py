@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from typing import Any
 
 from benchmarks.harness import Bench, Row, command, race
@@ -47,24 +48,28 @@ def _titles(bench: Bench, model: SurpriseModel, titles: Sequence[Document]) -> I
     _install(bench, model, piped)
     yield Row("`install` of a new model, from Python", time.perf_counter() - start, "s")
     _install(bench, model, filled, client_side=True)
+    idle = _create(bench)
+    _install(bench, model, idle, client_side=True)
+    _attach_idle_script(bench, idle)
     processor = Processor(model)
     *seconds, embedding = race(
         _writer(bench, piped, titles),
         _writer(bench, filled, processor(titles)),
+        _writer(bench, idle, processor(titles)),
         _writer(bench, plain, titles),
         lambda: list(processor(titles)),
         lambda: encoder.encode_all(texts),
         warm_up=2,
     )
-    ours, prefilled, bare, processing = (1e6 * taken / len(titles) for taken in seconds)
+    ours, prefilled, floor, bare, processing = (1e6 * taken / len(titles) for taken in seconds)
     work, unit = "Bulk indexing through the pipeline", "µs a title"
     yield Row(work, ours, unit, "the same documents with the fields already filled in", prefilled, 0.5)
     # The rival is spared sending and indexing its vectors.
     embedded = 1e6 * embedding / len(texts) + bare
     yield Row(work, ours, unit, "embedding each title with int8 MiniLM before indexing", embedded, 10)
+    yield Row("Bulk indexing of filled-in documents through a script that does nothing", floor, unit)
     yield Row("Bulk indexing with no surprise fields", bare, unit)
     yield Row("`Processor` on bulk actions", processing, unit)
-    bench.cluster.request("POST", path(piped, "_refresh"))
     [checking] = race(lambda: status(bench.cluster, index=piped), rounds=3)
     yield Row(f"`status` on {status(bench.cluster, index=piped).documents:,} titles", checking, "s")
 
@@ -74,10 +79,12 @@ def _long_documents(bench: Bench, model: SurpriseModel, titles: Sequence[Documen
     piped, filled = _create(bench), _create(bench)
     _install(bench, model, piped)
     _install(bench, model, filled, client_side=True)
-    for length, count in [(300, 2_000), (100_000, 20)]:
-        documents = [{"title": " ".join(words[start : start + length])} for start in range(0, 50 * count, 50)]
+    for length, number in [(300, 2_000), (100_000, 20)]:
+        documents = [
+            {"title": " ".join(words[start : start + length])} for start in range(0, 50 * number, 50)
+        ]
         writers = _writer(bench, piped, documents), _writer(bench, filled, Processor(model)(documents))
-        ours, theirs = (1e3 * seconds / count for seconds in race(*writers, rounds=3))
+        ours, theirs = (1e3 * seconds / number for seconds in race(*writers, rounds=3))
         work = f"Bulk indexing through the pipeline, {length:,} words a document"
         yield Row(work, ours, "ms a document", "the fields already filled in", theirs)
 
@@ -95,21 +102,34 @@ def _install(bench: Bench, model: SurpriseModel, index: str, *, client_side: boo
     bench.cleanup.callback(uninstall, bench.cluster, index=index)
 
 
+def _attach_idle_script(bench: Bench, index: str) -> None:
+    """What the engine spends on any script: it parses, copies, checks and rewrites each document."""
+    place = path("_ingest", "pipeline", index)
+    bench.cluster.request("PUT", place, body={"processors": [{"script": {"source": "return;"}}]})
+    bench.cluster.request("PUT", path(index, "_settings"), body={"index": {"final_pipeline": index}})
+    bench.cleanup.callback(bench.cluster.request, "DELETE", place)
+    bench.cleanup.callback(
+        bench.cluster.request, "PUT", path(index, "_settings"), body={"index": {"final_pipeline": None}}
+    )
+
+
 def _writer(bench: Bench, index: str, documents: Iterable[Document]) -> Callable[[], None]:
-    """The requests are built beforehand, so that only the engine is timed."""
-    lines = [b'{"create":{}}\n' + json_line(document) for document in documents]
+    """Writes the documents under new ids, until they can be searched. Their JSON is made beforehand."""
+    lines = [json_line(document) for document in documents]
     size = max(1, min(2_000, REQUEST_BYTES * len(lines) // sum(map(len, lines))))
-    bodies = [b"".join(lines[start : start + size]) for start in range(0, len(lines), size)]
+    actions = [b'{"index":{"_id":"@round@-%d"}}\n%b' % numbered for numbered in enumerate(lines)]
+    bodies = [b"".join(actions[start : start + size]) for start in range(0, len(lines), size)]
+    rounds = count()
 
     def send(body: bytes) -> None:
-        reply = bench.cluster.request(
-            "POST", path(index, "_bulk"), params={"filter_path": "errors"}, body=body
-        )
-        if reply["errors"]:
+        params = {"filter_path": "errors"}
+        if bench.cluster.request("POST", path(index, "_bulk"), params=params, body=body)["errors"]:
             raise RuntimeError(f"a bulk request to {index} was not accepted whole")
 
     def write() -> None:
+        name = b"%d" % next(rounds)
         with ThreadPoolExecutor(WRITERS) as pool:
-            list(pool.map(send, bodies))
+            list(pool.map(send, (body.replace(b"@round@", name) for body in bodies)))
+        bench.cluster.request("POST", path(index, "_refresh"))
 
     return write

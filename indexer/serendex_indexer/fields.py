@@ -1,4 +1,4 @@
-"""The `surprise.*` fields: their mapping, the record of what is installed, and what makes a document stale."""
+"""The `surprise.*` fields: their mapping, the record of what is installed, and which documents are stale."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -31,9 +31,9 @@ _DENSE_SALT = 1 << 16
 
 @dataclass(frozen=True, kw_only=True)
 class Installation:
-    """What `install` left on an index. It is kept in the mapping's `_meta`, so copies of the index carry it.
+    """What `install` left on an index. It is kept in the mapping's `_meta`, so copies carry it.
 
-    `pipeline` only scores. `final_pipeline` is the one attached to the index: the same, or one that first runs
+    `pipeline` only scores. `final_pipeline` is the attached one: the same, or one that first runs
     `previous_pipeline`, the setting that `install` found. `coverage` is the model's on its training text.
     """
 
@@ -129,7 +129,7 @@ def salt(dense: bool) -> int:
 
 
 def digests(texts: Sequence[str], objects: Sequence[Mapping[str, Any]], *, dense: bool) -> list[int]:
-    """What ties each score to its text. Topics count, because a partial update merges old ones with the new."""
+    """What ties each score to its text. Topics count, as a partial update merges old ones with the new."""
     from serendex_indexer.hashing import java_hashes  # Searching imports this module, and needs no numpy.
 
     return java_hashes(texts, plus=[_count(found.get("topics")) + salt(dense) for found in objects])
@@ -148,7 +148,7 @@ def is_current(source: Mapping[str, Any], installed: Installation) -> bool:
 
 
 def scored(installed: Installation) -> dict[str, Any]:
-    """A query for the documents that the installed model has scored, though their text may have changed since."""
+    """A query for the documents that the installed model has scored, whether or not edited since."""
     return {"bool": {"filter": [_by_model(installed)], "must_not": [_has_error(installed)]}}
 
 

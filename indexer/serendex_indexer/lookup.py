@@ -1,6 +1,6 @@
 """A read-only map from words to bytes, as strings that Painless can search without decoding them.
 
-A script has no set-up hook and a pipeline may not pass 1 MiB, so the map is cut by hash into parts. Each part is:
+A script has no set-up hook, and a pipeline may not pass 1 MiB. So the map is cut by hash into parts, each:
 
     directory   where each bucket starts, and where the last one ends, as six decimal digits each
     buckets     " word:base64 word:base64", the entries whose hash falls in the bucket

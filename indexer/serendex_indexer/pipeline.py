@@ -4,7 +4,7 @@
     scorer    runs the tables, then the script
     tables    each hands the script one part of the model, as a scratch field that the script takes away
 
-A name follows from the pipeline's content, so a pipeline never changes, and a new model arrives in one switch.
+A name follows from the pipeline's content, so it never changes, and a new model arrives in one switch.
 """
 
 import hashlib
@@ -58,8 +58,8 @@ class Scorer:
         sizes = [json_size(pipeline) for pipeline in (body, *tables.values())]
         if max(sizes) >= PIPELINE_BYTES or sum(sizes) >= MODEL_BYTES:
             raise ModelError(
-                f"the model needs {sum(sizes) / 2**20:.1f} MiB of pipelines, and the limit is {MODEL_BYTES >> 20}; "
-                "train a smaller one, or install with --client-side"
+                f"the model needs {sum(sizes) / 2**20:.1f} MiB of pipelines, past the limit of "
+                f"{MODEL_BYTES >> 20}; train a smaller one, or install with --client-side"
             )
         return cls(f"{_owner(target)}{installed.model}-{_hash(body)}", body, tables)
 
@@ -70,7 +70,7 @@ class Scorer:
 
     def after(self, previous: str) -> tuple[str, Json]:
         """The name and body of a wrapper. What `previous` refuses or drops is still refused or dropped."""
-        # Only those who may read pipelines learn the token, so writers still cannot get round a final pipeline.
+        # Only those who may read pipelines learn the token, so a writer cannot skip the final pipeline.
         unless_rescoring = f"ctx.{_MARKER} != '{secrets.token_hex(16)}'"
         return f"{self.name}-after-{_hash(previous)}", {
             "description": "Serendex: runs the index's own final pipeline, then scores",

@@ -64,7 +64,7 @@ def status(client: Client, *, index: str) -> Status:
         problems.append("_source leaves out the text or the scores, so edited documents cannot be found")
     coverage, recent = totals["scored"]["coverage"], _recent_coverages(cluster, index, indices[-1], installed)
     recent_coverage = statistics.fmean(recent) if recent else None
-    shares = [(coverage["avg"], coverage["count"]), (recent_coverage, len(recent))]
+    shares = [(coverage["avg"] or 0, coverage["count"]), (recent_coverage or 0, len(recent))]
     floor = (installed.coverage or 0) - DRIFT
     return Status(
         installation=installed,

@@ -1,12 +1,14 @@
 import itertools
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from serendex_indexer.connection import Cluster
-from serendex_indexer.fields import FORMAT, installation
+from serendex_indexer.connection import Cluster, Engine
+from serendex_indexer.fields import FORMAT, PROPERTIES, installation
 from serendex_indexer.install import install, uninstall
+from serendex_indexer.install.mapping import refuse_clash, vector_field
 from serendex_indexer.search_template import template_id
 from serendex_indexer.status import status
 from serendex_models.errors import ClusterError, InputError
@@ -263,6 +265,26 @@ def test_a_new_model_replaces_the_old_under_load(site):
     assert site.pipelines_of(models[0]) == set()
 
 
+def test_the_old_pipeline_outlives_a_write_that_chose_it(site):
+    dawdle = """
+        void spin() { for (int i = 0; i < 500000; i++) { System.currentTimeMillis(); } }
+        long start = System.currentTimeMillis();
+        while (System.currentTimeMillis() < start + 2000) { spin(); }"""
+    site.create(settings={"default_pipeline": site.pipeline("-slow", {"script": {"source": dawdle}})})
+    install(site.cluster, private_model(1), index=site.name)
+    with ThreadPoolExecutor() as pool:
+        writes = []
+
+        def see(request):
+            if changing(request) and request.path.endswith("/_settings"):
+                writes.append(pool.submit(site.write, {"title": ODD}))
+                time.sleep(0.3)
+
+        install(Cluster(Watched(site.cluster, see)), private_model(2), index=site.name)
+        assert writes[0].result()[0]["surprise"]["score"] > 0
+    assert site.pipelines_of(private_model(1)) == set()
+
+
 def test_pipelines_that_others_use_are_kept(site):
     model = private_model(1)
     first, second = site.create("-a"), site.create("-b")
@@ -283,6 +305,46 @@ def test_pipelines_that_others_use_are_kept(site):
     uninstall(site.cluster, index=first)
     assert site.pipelines_of(model) == before - {copied}
     assert scored_by(site, index=second, pipeline=theirs) == model.id
+
+
+def test_who_may_not_see_all_users_of_a_pipeline_removes_none(site, monkeypatch):
+    def see(request):
+        if request.path in ("/_tasks", "/_index_template"):
+            return 403, {"error": {"type": "security_exception", "reason": "no"}}
+
+    monkeypatch.setattr("serendex_indexer.install.cleanup.BLIND_WAIT", 0)
+    site.create()
+    for model in (private_model(1), private_model(2)):
+        install(Cluster(Watched(site.cluster, see)), model, index=site.name)
+    assert scored_by(site) == private_model(2).id
+    assert site.pipelines_of(private_model(1))
+
+
+def test_a_pipeline_removed_in_mid_install_is_stored_again(site):
+    def see(request):
+        if changing(request) and request.path.endswith("/_settings"):
+            site.request("DELETE", f"/_ingest/pipeline/serendex-*{private_model(1).id}*")
+
+    site.create()
+    install(Cluster(Watched(site.cluster, see)), private_model(1), index=site.name)
+    assert site.write({"title": ODD})[0]["surprise"]["score"] > 0
+
+
+@pytest.mark.parametrize(
+    ("opensearch", "expected"),
+    [
+        (False, {"type": "dense_vector", "dims": 40, "index": True, "similarity": "cosine"}),
+        (True, {"type": "knn_vector", "dimension": 40}),
+    ],
+)
+def test_the_vector_is_mapped_for_knn_and_keeps_its_size(cluster, opensearch, expected):
+    with_knn = Cluster(Watched(cluster, lambda _: (200, [{"component": "opensearch-knn"}])))
+    with_knn.engine = Engine(opensearch, (9,))
+    assert vector_field(with_knn, 40) == expected
+    mappings = {"properties": {"surprise": {"properties": {**PROPERTIES, "vector": expected}}}}
+    refuse_clash("index a", mappings, "surprise", {"vector": expected})
+    with pytest.raises(InputError, match="holds 40 topics, this model has 30"):
+        refuse_clash("index a", mappings, "surprise", {"vector": vector_field(with_knn, 30)})
 
 
 def test_uninstall_tidies_up_after_a_deleted_index(site):

@@ -14,7 +14,6 @@ STATIC = {
     "Base64": "getUrlDecoder/0",
     "Character": "getType/1 isLetter/1 isLetterOrDigit/1 isValidCodePoint/1 toChars/1 toLowerCase/1 "
     "FORMAT OTHER_LETTER OTHER_NUMBER SURROGATE UNASSIGNED",
-    "Collections": "binarySearch/2",
     "Double": "isFinite/1 NEGATIVE_INFINITY",
     "Float": "intBitsToFloat/1",
     "Integer": "parseInt/1 parseInt/2 toString/1 MAX_VALUE",
@@ -30,7 +29,8 @@ METHODS = {
     "CharSequence": "charAt/1 length/0",
     "Collection": "add/1 contains/1 isEmpty/0 removeIf/1 size/0",
     "List": "get/1",
-    "Map": "containsKey/1 entrySet/0 get/1 getOrDefault/2 keySet/0 put/2 putIfAbsent/2 remove/1 size/0 values/0",
+    "Map": "containsKey/1 entrySet/0 get/1 getOrDefault/2 keySet/0 put/2 putIfAbsent/2 remove/1 "
+    "size/0 values/0",
     "Map.Entry": "getKey/0 getValue/0",
     "Number": "doubleValue/0",
     "Object": "hashCode/0 toString/0",
@@ -42,7 +42,7 @@ CHECKED = {
     *(f"{owner}.{member}" for owner, members in STATIC.items() for member in members.split()),
     *(f"new {constructor}" for constructor in CONSTRUCTORS.split()),
     *(f".{method}" for methods in METHODS.values() for method in methods.split()),
-    *("List", "Map", "Number", "NumberFormatException", "String", "StringBuilder"),
+    *("Exception", "List", "Map", "Number", "NumberFormatException", "String", "StringBuilder"),
 }
 
 _USE = re.compile(r"(new [A-Z]\w*(?=\()|(?<![\w.])[A-Z]\w*(?:\.\w+)*|\.\w+(?=\())(\()?")

@@ -257,6 +257,18 @@ def test_an_integer_that_breaks_scripts_is_still_indexed(site):
     assert not failures_are_curable(site.cluster, site.name, installed)
 
 
+def test_an_error_in_the_script_is_recorded_and_leaves_no_scratch(site):
+    site.create()
+    install(site.cluster, surprise_model(), index=site.name)
+    name = installation(site.cluster, site.name).pipeline
+    processors = site.request("GET", f"/_ingest/pipeline/{name}")[name]["processors"]
+    processors[-1]["script"]["params"]["similarity"] = ""
+    site.request("PUT", f"/_ingest/pipeline/{name}", body={"description": "broken", "processors": processors})
+    [source] = site.write({"title": ODD, **SENT})
+    assert "IndexOutOfBounds" in source["surprise"].pop("error")
+    assert source == {"title": ODD, "surprise": {"model": surprise_model().id}}
+
+
 def test_a_lost_table_fails_no_write_and_is_curable(site):
     model = private_model(1)
     site.create()

@@ -10,8 +10,8 @@ from serendex_indexer.pipeline import is_ours
 from serendex_models.errors import ClusterError
 
 _WRITES = [f"indices:data/write/{action}" for action in ("bulk", "index", "update")]
-_PATIENCE = 120
-_BLIND_WAIT = 10
+PATIENCE = 120
+BLIND_WAIT = 10
 
 
 def list_pipelines(cluster: Cluster) -> dict[str, list[str]]:
@@ -42,22 +42,26 @@ def removals(
 
 def wait_for_writes(cluster: Cluster) -> bool:
     """Wait for the writes that have begun, which may have chosen the old pipeline. False if some go on."""
-    deadline = time.monotonic() + _PATIENCE
-    try:
-        running = _writes(cluster)
-        while running and time.monotonic() < deadline:
-            time.sleep(0.1)
-            running &= _writes(cluster)
-    except ClusterError as error:
-        if error.status is None:
-            raise
-        time.sleep(_BLIND_WAIT)  # This cluster or user may not list tasks.
-        return True
+    running = _writes(cluster)
+    if running is None:
+        time.sleep(BLIND_WAIT)
+    deadline = time.monotonic() + PATIENCE
+    while running and time.monotonic() < deadline:
+        time.sleep(0.1)
+        running &= _writes(cluster) or set()
     return not running
 
 
-def _writes(cluster: Cluster) -> set[str]:
-    reply = cluster.request("GET", "/_tasks", params={"actions": _WRITES})
+def _writes(cluster: Cluster) -> set[str] | None:
+    """None where this cluster or user may not list tasks."""
+    if cluster.engine.serverless:
+        return None
+    try:
+        reply = cluster.request("GET", "/_tasks", params={"actions": _WRITES})
+    except ClusterError as error:
+        if error.status != 403:
+            raise
+        return None
     return {task for node in reply.get("nodes", {}).values() for task in node["tasks"]}
 
 

@@ -1,4 +1,4 @@
-"""`install` and `uninstall`: check everything, make a plan, and carry it out in an order that is safe to stop.
+"""`install` and `uninstall`: check everything, plan, and make the changes in an order that is safe to stop.
 
 Pipelines are stored before anything names them, fields are mapped before anything writes them, and a pipeline
 is removed only when nothing names it and the writes that chose it have ended.
@@ -15,9 +15,9 @@ from serendex_indexer.install import trial
 from serendex_indexer.install.change import Change
 from serendex_indexer.install.cleanup import list_pipelines, removals, wait_for_writes
 from serendex_indexer.install.indices import Index, find_indices
-from serendex_indexer.install.mapping import refuse_clash, vector_field
+from serendex_indexer.install.mapping import Json, refuse_clash, vector_field
 from serendex_indexer.install.templates import Template, find_templates
-from serendex_indexer.pipeline import is_ours, made_for
+from serendex_indexer.pipeline import Scorer, is_ours, made_for
 from serendex_indexer.processor import Processor
 from serendex_models.errors import ClusterError
 from serendex_models.progress import log
@@ -67,30 +67,18 @@ def install(
     tried = trial.try_scorer(cluster, scorer, processor, sources) if scorer else 0
     # A client-side install must work where the pipeline API is forbidden too.
     stored = list_pipelines(cluster) if scorer or _named_by(places) else {}
-    # The scorer goes first: it marks its tables as in use, and is the trail to them if this run is killed.
-    needed = {scorer.name: scorer.body, **scorer.tables} if scorer else {}
-    switches = []
-    for place in places:
-        installed = replace(wanted, previous_pipeline=_previous(place, stored))
-        if scorer:
-            final = scorer.name
-            if installed.previous_pipeline not in (None, "_none"):
-                final, needed[final] = scorer.after(str(installed.previous_pipeline))
-            installed = replace(installed, pipeline=scorer.name, final_pipeline=final)
-        switches += place.installing(installed, properties)
-    plan = [
-        Change(f"store pipeline {name}", "PUT", path("_ingest", "pipeline", name), body)
-        for name, body in needed.items()
-        if name not in stored
-    ]
-    done = _carry_out(cluster, plan + switches, dry_run)
+    needed, switches = _plan(places, wanted, properties, scorer, stored)
+    done = _carry_out(cluster, _storing(needed, stored) + switches, dry_run)
+    if needed and not dry_run:
+        # Another install may have tidied a pipeline away in the moment before this one attached it.
+        done += _carry_out(cluster, _storing(needed, list_pipelines(cluster)), dry_run)
     done += _store_search_template(cluster, index, wanted, dry_run)
     done += _tidy(cluster, _ours(index, places, stored), needed, places, dry_run)
     return Outcome(done, tried)
 
 
 def uninstall(client: Client, *, index: str, dry_run: bool = False) -> Outcome:
-    """Put back the settings and templates that `install` found. Mapped fields and scores stay, as they must."""
+    """Put back the settings and templates that `install` found. Mapped fields and scores stay."""
     cluster = connect(client)
     try:
         indices = find_indices(cluster, index)
@@ -118,6 +106,37 @@ def _places(cluster: Cluster, target: str, indices: Sequence[Index]) -> list[Pla
     if frozen:
         log.warning("Read-only, and so left as they are: %s", ", ".join(frozen))
     return [*find_templates(cluster, target, indices), *(index for index in indices if not index.read_only)]
+
+
+def _plan(
+    places: Sequence[Place],
+    wanted: Installation,
+    properties: dict[str, Json],
+    scorer: Scorer | None,
+    stored: dict[str, list[str]],
+) -> tuple[dict[str, Json], list[Change]]:
+    """The pipelines that the places need, and the changes that switch the places to them."""
+    # The scorer goes first: it marks its tables as in use, and is the trail to them if this run is killed.
+    needed = {scorer.name: scorer.body, **scorer.tables} if scorer else {}
+    switches = []
+    for place in places:
+        previous = _previous(place, stored)
+        installed = replace(wanted, previous_pipeline=previous)
+        if scorer:
+            final = scorer.name
+            if previous and previous != "_none":
+                final, needed[final] = scorer.after(previous)
+            installed = replace(installed, pipeline=scorer.name, final_pipeline=final)
+        switches += place.installing(installed, properties)
+    return needed, switches
+
+
+def _storing(needed: dict[str, Json], stored: Collection[str]) -> list[Change]:
+    return [
+        Change(f"store pipeline {name}", "PUT", path("_ingest", "pipeline", name), body)
+        for name, body in needed.items()
+        if name not in stored
+    ]
 
 
 def _previous(place: Place, stored: dict[str, list[str]]) -> str | None:
@@ -157,16 +176,22 @@ def _tidy(
         log.warning("Writes that began earlier are still running, so the old pipelines stay. Run this again.")
         return []
     switched = [str(place) for place in places] if dry_run else []
-    return _carry_out(cluster, removals(cluster, retired, needed=needed, ignoring=switched), dry_run)
+    try:
+        return _carry_out(cluster, removals(cluster, retired, needed=needed, ignoring=switched), dry_run)
+    except ClusterError as error:
+        if error.status != 403:
+            raise
+        log.warning("The old pipelines stay, since others might use them: %s", error)
+        return []
 
 
 def _store_search_template(
     cluster: Cluster, target: str, installed: Installation | None, dry_run: bool
 ) -> list[str]:
-    """Store the template, or with no installation remove it. Scoring works without it, so a refusal only warns."""
+    """Or, with no installation, remove it. Scoring works without it, so a refusal only warns."""
     name = search_template.template_id(target)
     place = path("_scripts", name)
-    body = installed and search_template.template(installed.fields, prefix=installed.prefix)
+    body = search_template.template(installed.fields, prefix=installed.prefix) if installed else None
     try:
         found = cluster.request("GET", place, missing_ok=True)
         if (found and found["script"]["source"]) == (body and body["script"]["source"]):

@@ -55,7 +55,7 @@ class Index:
 
 
 def find_indices(cluster: Cluster, target: str) -> list[Index]:
-    """The indices of an index name, alias, data stream or pattern. A pattern never takes in system indices."""
+    """The indices of a name, alias, data stream or pattern. A pattern never takes in system indices."""
     found = [_index(name, about) for name, about in sorted(cluster.request("GET", path(target)).items())]
     if "*" in target or target == "_all":
         found = [index for index in found if not (index.stream or index.name).startswith(".")]

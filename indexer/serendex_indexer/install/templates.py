@@ -40,7 +40,7 @@ class _Stored:
 
 @dataclass(frozen=True)
 class Template:
-    """`mappings` and `final_pipeline` are what a new index gets, from this template and those it builds on."""
+    """`mappings` and `final_pipeline` are what a new index gets, from this template and those under it."""
 
     stored: _Stored
     target: str
@@ -97,7 +97,7 @@ class Template:
 
 
 def find_templates(cluster: Cluster, target: str, indices: Sequence[Index]) -> list[Template]:
-    """The templates that serve the target alone. An index named outright does not roll, so it has none."""
+    """The templates that serve only the target. An index named outright does not roll, so it has none."""
     names = {index.stream or index.name for index in indices if index.name not in target.split(",")}
     if not names:
         return []

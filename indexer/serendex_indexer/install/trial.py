@@ -53,7 +53,8 @@ def check_documents(
     for name in installed.fields:
         if any(text_of(source, [name]) for source in sources) or name in texts:
             continue
-        problem = f"{target} has no text in a field named {name} (its text fields: {', '.join(texts[:20]) or 'none'})"
+        others = ", ".join(texts[:20]) or "none"
+        problem = f"{target} has no text in a field named {name} (its text fields: {others})"
         if sources:
             raise InputError(f"{problem}; name the right ones with --text")
         if texts:
@@ -72,7 +73,8 @@ def try_scorer(cluster: Cluster, scorer: Scorer, processor: Processor, sources: 
         if error.status in (None, 401, 429):
             raise
         raise ClusterError(
-            f"{str(error).rstrip('.')}. Nothing was changed; if this cluster forbids scripts, install with --client-side",
+            f"{str(error).rstrip('.')}. Nothing was changed; "
+            "if this cluster forbids scripts, install with --client-side",
             status=error.status,
             kind=error.kind,
         ) from error
