@@ -39,7 +39,7 @@ def block(options: argparse.Namespace, model: SurpriseModel, titles: Sequence[st
         start = time.monotonic()
         with traffic:
             for job in (["--to", "shop-new"], ["--rollback"]):
-                traffic.longest_block = 0
+                traffic.longest_block, traffic.search_failures = 0, []
                 seconds, megabytes = command("reindex", "--url", engine.url, "--index", "shop", *job)
                 time.sleep(1)  # The writers' last refused requests get through.
                 _report(
@@ -47,6 +47,7 @@ def block(options: argparse.Namespace, model: SurpriseModel, titles: Sequence[st
                     seconds=seconds,
                     megabytes=megabytes,
                     writers_blocked=traffic.longest_block,
+                    failed_searches=traffic.search_failures,
                     index=behind(cluster, "shop"),
                 )
         _report(writes_a_second=traffic.counts["acknowledged"] / (time.monotonic() - start))
@@ -73,6 +74,7 @@ def chaos(options: argparse.Namespace, model: SurpriseModel, titles: Sequence[st
                 nodes, traffic, "shop", rate=options.size / 10, seed=options.seed, restart=options.seed % 2
             ):
                 _report(**summary)
+        _report(failed_searches=traffic.search_failures)
         _check(traffic)
 
 
@@ -100,7 +102,7 @@ def _fill(cluster: Cluster, traffic: Traffic, model: SurpriseModel) -> None:
 
 def _check(traffic: Traffic) -> None:
     faults = traffic.faults()
-    _report(answers=traffic.counts, failed_searches=traffic.search_failures, faults=len(faults))
+    _report(answers=traffic.counts, faults=len(faults))
     if faults:
         raise SystemExit(f"the index is not what was acknowledged: {faults[:5]}")
 

@@ -13,11 +13,12 @@ from serendex_indexer.connection import path
 from serendex_indexer.install import install, uninstall
 from serendex_indexer.load import load
 from serendex_indexer.reindex.job import reindex
+from serendex_indexer.reindex.tasks import Tasks
 from serendex_indexer.scroll import refresh
 from serendex_models.surprise.model import SurpriseModel
 from tests.support.official import official_client
 
-TITLES = 60_000
+TITLES = 130_000
 ROUNDS = 3
 MAPPINGS = {"properties": {"title": {"type": "text"}, "category": {"type": "keyword"}}}
 UNIT = "µs a title"
@@ -58,8 +59,10 @@ def _round(bench: Bench, model: SurpriseModel, rows: list[dict[str, object]]) ->
         refresh(cluster, theirs)
 
     def update(index: str, **params: object) -> None:
-        answer = cluster.request("POST", path(index, "_update_by_query"), params={"refresh": True, **params})
-        assert answer["updated"] == len(rows), answer
+        tasks = Tasks(cluster, index)
+        task = tasks.start(path(index, "_update_by_query"), {}, refresh=True, **params)
+        if tasks.wait([task], lambda *_: None)[0].written != len(rows):
+            raise RuntimeError(f"the update of {index} did not reach every document")
 
     taken = {"load": _seconds(partial(load, cluster, rows, index=ours)), "helper": _seconds(helper)}
     install(cluster, model, index=ours)

@@ -6,7 +6,7 @@ tests/support/dialect.py checks what is sent.
 import pytest
 from elasticsearch import helpers
 
-from serendex_indexer.install import install, uninstall
+from serendex_indexer.install import cleanup, install, uninstall
 from serendex_indexer.load import load
 from serendex_indexer.reindex.job import reindex
 from serendex_indexer.sample import sample
@@ -21,7 +21,8 @@ ROWS = [{"title": title} for title in products(60, seed=2)[0]]
 
 
 @pytest.fixture(params=[ELASTICSEARCH, SERVERLESS], ids=["stack", "serverless"])
-def elastic(request, cluster):
+def elastic(request, cluster, monkeypatch):
+    monkeypatch.setattr(cleanup, "BLIND_WAIT", 0)
     return posing(cluster, request.param)
 
 

@@ -125,7 +125,10 @@ def test_the_last_pass_reads_only_what_changed(cluster, index, old, new):
 
 
 def test_fields_and_settings_changed_meanwhile_are_followed(cluster, index, old, new):
+    cluster.request("PUT", f"/{old}/_settings", body={"mapping.total_fields.limit": 2})
+
     def change():
+        cluster.request("PUT", f"/{old}/_settings", body={"mapping.total_fields.limit": 3})
         cluster.request("PUT", f"/{old}/_mapping", body={"properties": {"place": {"type": "geo_point"}}})
         cluster.request("PUT", f"/{old}/_settings", body={"refresh_interval": "7s"})
         cluster.request("PUT", f"/{old}/_alias/{index}-late")
@@ -199,6 +202,7 @@ def test_rollback_carries_later_writes_back(cluster, index, new, concrete):
     put(cluster, index, {"open": {"title": "writes work"}})
     with pytest.raises(ClusterError, match="nothing to roll back"):
         reindex(cluster, index=index, rollback=True)
+    assert reindex(cluster, index=index, to=f"{index}-3").documents == len(expected) + 1
 
 
 def test_the_old_index_refuses_writes_and_rollback_will_not_discard_any(cluster, index, old, new):
@@ -213,6 +217,16 @@ def test_the_old_index_refuses_writes_and_rollback_will_not_discard_any(cluster,
     cluster.request("DELETE", f"/{old}")
     with pytest.raises(ClusterError, match="has been deleted"):
         reindex(cluster, index=index, rollback=True)
+
+
+def test_one_id_under_two_routings_is_never_merged_in_silence(cluster, index, old, new):
+    for key in "abcdef":
+        put(cluster, index, {"twice": {"title": key}}, routing=key)
+    documents = len(hits(cluster, index))
+    create(cluster, new, shards=1)
+    with pytest.raises(ClusterError, match=r"twice|two routings"):
+        reindex(cluster, index=index, to=new)
+    assert reindex(cluster, index=index, to=f"{index}-3").documents == documents > 301
 
 
 def test_a_block_that_the_user_set_stays(cluster, index, old, new):

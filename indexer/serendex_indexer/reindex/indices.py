@@ -29,7 +29,8 @@ class Index:
 
     @property
     def uuid(self) -> str:
-        return str(self.settings["index.uuid"])
+        """Empty on serverless clusters, which hide it."""
+        return str(self.settings.get("index.uuid", ""))
 
     @property
     def shards(self) -> int:

@@ -11,13 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from serendex_indexer import bulk
-from serendex_indexer.connection import Cluster, path
+from serendex_indexer.connection import Cluster
 from serendex_indexer.patience import interruption
 from serendex_indexer.reindex.changes import Shard, between, document, groups
 from serendex_indexer.reindex.guard import guarded
-from serendex_indexer.reindex.indices import Index, acknowledged, batch_size, checkpoints, describe_again
+from serendex_indexer.reindex.indices import Index, batch_size, checkpoints, describe_again
 from serendex_indexer.reindex.ledger import Document, Ledger
 from serendex_indexer.reindex.plan import Plan
+from serendex_indexer.reindex.target import follow
 from serendex_indexer.reindex.tasks import Tasks
 from serendex_indexer.scroll import count, refresh, scroll
 from serendex_models.errors import ClusterError
@@ -92,8 +93,7 @@ class Mirror:
         """Fields that the source gains must be mapped as it mapped them, not as the target would guess."""
         self.source = describe_again(cluster, self.source)
         if self._plan.twin and self.source.mappings and self.source.mappings != self._mappings:
-            answer = cluster.request("PUT", path(self.target.name, "_mapping"), body=self.source.mappings)
-            acknowledged(answer, f"the mapping of {self.target.name}")
+            follow(cluster, self.source, describe_again(cluster, self.target))
             self._mappings = self.source.mappings
         self.target = describe_again(cluster, self.target)
 

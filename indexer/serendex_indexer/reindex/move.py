@@ -99,6 +99,7 @@ def _require_room_for_clone(cluster: Cluster, name: str, source: Index, to: str)
             raise ClusterError(
                 f"the old index would be kept as {clone}, which exists; delete it, or change --to"
             )
+        log.info("%s becomes an alias. Searches running at that instant may get a 503, this once.", name)
 
 
 class _Move:
@@ -201,7 +202,7 @@ class _Move:
             raise
         else:
             with suppress(ClusterError):  # Only records are left to tidy, and the next command would do it.
-                block.settle(self._cluster)
+                self._settle(block)
         finally:
             if start:
                 self._result.blocked_seconds = max(

@@ -1,6 +1,5 @@
 """What jobs must remember across a crash. It is kept in the cluster, so any machine can carry on."""
 
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from serendex_indexer.connection import Cluster, path
@@ -60,9 +59,7 @@ def write(cluster: Cluster, kind: str, key: str, content: dict[str, Any], **para
 
 
 def delete(cluster: Cluster, kind: str, key: str, **params: Any) -> None:
-    """A record that stays behind does no harm: whoever reads one checks it against the cluster."""
-    with suppress(ClusterError):
-        cluster.request("DELETE", _place(kind, key), params=params, timeout=_TIMEOUT)
+    cluster.request("DELETE", _place(kind, key), params=params, timeout=_TIMEOUT, missing_ok=True)
 
 
 def _place(kind: str, key: str) -> str:

@@ -113,6 +113,13 @@ def make_inert(cluster: Cluster, target: Index) -> None:
     _change(cluster, describe_again(cluster, target), _WHILE_COPYING)
 
 
+def follow(cluster: Cluster, source: Index, target: Index) -> None:
+    """Give a twin the source's present mappings, after the settings that those may need."""
+    _change(cluster, target, _while_copying(source))
+    answer = cluster.request("PUT", path(target.name, "_mapping"), body=source.mappings)
+    acknowledged(answer, f"the mapping of {target.name}")
+
+
 def make_live(cluster: Cluster, plan: Plan, source: Index, target: Index, *, was_blocked: bool) -> None:
     settings = plan.settings
     if (
@@ -139,13 +146,17 @@ def _portable(index: Index) -> dict[str, Any]:
     }
 
 
-def _create_twin(cluster: Cluster, source: Index, to: str) -> Index:
-    settings = {
-        key: value
-        for key, value in (_portable(source) | _WHILE_COPYING).items()
-        if value is not None and not key.startswith(_NOT_YET)
+def _while_copying(source: Index) -> dict[str, Any]:
+    settings = _portable(source) | _WHILE_COPYING
+    return {
+        key: value for key, value in settings.items() if value is not None and not key.startswith(_NOT_YET)
     }
-    answer = cluster.request("PUT", path(to), body={"settings": settings, "mappings": source.mappings})
+
+
+def _create_twin(cluster: Cluster, source: Index, to: str) -> Index:
+    answer = cluster.request(
+        "PUT", path(to), body={"settings": _while_copying(source), "mappings": source.mappings}
+    )
     acknowledged(answer, f"the creation of {to}")
     return describe_all(cluster, to)[0]
 

@@ -12,7 +12,7 @@ from serendex_models.errors import ClusterError
 
 _ACTIONS = "*reindex,*byquery"
 _FIRST_POLL = 0.01
-_SLOWEST_POLL = 0.25
+_SLOWEST_POLL = 0.5
 _STOP_SECONDS = 20.0
 # A task's own error comes without a status.
 _PASSING_CAUSES = ("rejected_execution", "circuit_breaking", "search_phase_execution", "SERVICE_UNAVAILABLE")
@@ -51,16 +51,16 @@ class Tasks:
     def wait(self, started: Sequence[str], report: Callable[[int, int], None]) -> list[Outcome]:
         """Follow tasks to their end. `report` is told the documents handled so far, and their total."""
         ended: dict[str, Any] = {}
-        pause = _FIRST_POLL
+        start = time.monotonic()
         while True:
-            time.sleep(pause)
-            pause = min(pause * 1.2, _SLOWEST_POLL)
+            waited = time.monotonic() - start
+            time.sleep(min(_FIRST_POLL + waited / 50, _SLOWEST_POLL))  # Polling adds little to any task.
             statuses = []
             for task in started:
                 answer = ended.get(task) or self._poll(task)
                 if answer["completed"]:
                     ended[task] = answer
-                statuses += self._statuses(task, answer, with_slices=pause == _SLOWEST_POLL)
+                statuses += self._statuses(task, answer, with_slices=waited > 1)
             handled = sum(
                 each[count] for each in statuses for count in ("created", "updated", "version_conflicts")
             )
