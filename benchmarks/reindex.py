@@ -92,7 +92,10 @@ def scale(options: argparse.Namespace, model: SurpriseModel, titles: Sequence[st
             _report(command="reindex", documents=size, seconds=seconds, megabytes=megabytes)
             if (scored := count(cluster, "shop", {"term": {"surprise.model": model.id}})) != size:
                 raise SystemExit(f"{scored} of {size} documents are scored")
-            cluster.request("DELETE", "/shop")
+            cluster.request("PUT", "/shop/_alias/store")
+            seconds, megabytes = command("reindex", "--url", engine.url, "--index", "store", "--to", "copy")
+            _report(command="reindex --to", documents=size, seconds=seconds, megabytes=megabytes)
+            cluster.request("DELETE", "/shop,copy")
 
 
 def _fill(cluster: Cluster, traffic: Traffic, model: SurpriseModel) -> None:

@@ -6,10 +6,12 @@ tests/support/dialect.py checks what is sent.
 import pytest
 from elasticsearch import helpers
 
+import serendex
 from serendex_indexer.install import cleanup, install, uninstall
 from serendex_indexer.load import load
 from serendex_indexer.reindex.job import reindex
 from serendex_indexer.sample import sample
+from serendex_indexer.status import status
 from serendex_models.errors import ClusterError
 from tests.support import openapi
 from tests.support.corpus import products, surprise_model
@@ -27,7 +29,7 @@ def elastic(request, cluster, monkeypatch):
 
 
 @pytest.mark.parametrize("options", [{}, {"dense": True}, {"client_side": True}], ids=str)
-def test_the_write_side(elastic, index, options):
+def test_an_index_from_load_to_uninstall(elastic, index, options):
     model = surprise_model()
     load(elastic, ROWS, index=index)
     install(elastic, model, index=index, **options)
@@ -38,6 +40,11 @@ def test_the_write_side(elastic, index, options):
     )
     assert len(sample(elastic, index=index, fields=["title"], size=10)) == 10
     assert all(hit["_source"]["surprise"]["model"] == model.id for hit in hits(elastic, index))
+    assert status(elastic, index=index).current == 60
+    where = {"index": index, "fields": "title"}
+    found = serendex.search(elastic, ROWS[0]["title"], **where).hits
+    assert serendex.similar(elastic, found[0].id, **where).hits
+    assert serendex.discover(elastic, seed=1, **where).hits
     uninstall(elastic, index=index)
 
 

@@ -47,9 +47,7 @@ def roll_back(cluster: Cluster, name: str, *, rate: float | None, max_block: flo
     source = _movable(cluster, name)
     plan = Plan.find(cluster, source.uuid, to=None)
     if plan is None or plan.name not in source.aliases:
-        raise ClusterError(
-            f"{name} was not made by `serendex reindex --to`, so there is nothing to roll back"
-        )
+        raise ClusterError(f"there is nothing to roll back: {name} has no `reindex --to` left to undo")
     with locked(cluster, source.name, plan.target) as holding:
         source = _still_behind(holding, name, source)
         latest = patiently(lambda: Plan.find(holding, source.uuid, to=None)) or plan

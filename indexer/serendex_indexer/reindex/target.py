@@ -14,7 +14,7 @@ from serendex_indexer.reindex.indices import (
     describe_all,
     put_settings,
 )
-from serendex_indexer.reindex.plan import Plan
+from serendex_indexer.reindex.plan import Plan, discard_plan
 from serendex_indexer.scroll import count, refresh
 from serendex_models.errors import ClusterError
 
@@ -61,26 +61,20 @@ def open_target(cluster: Cluster, name: str, source: Index, to: str) -> tuple[Pl
         refresh(cluster, to)
         if count(cluster, to):
             raise ClusterError(f"{to} exists and has documents; give --to a new name, or an empty index")
-    if target and not (plan and plan.target_uuid is None):
+    twin = target is None or (plan is not None and plan.target_uuid is None)
+    plan = Plan(
+        name=name,
+        source_uuid=source.uuid,
+        target=to,
+        copied=[-1] * source.shards,
+        settings=_portable(source),
+        twin=twin,
+    )
+    if target and not twin:
         _require_fit(source, target)
-        plan = Plan(
-            name=name,
-            source_uuid=source.uuid,
-            target=to,
-            copied=[-1] * source.shards,
-            settings=held_settings(target),
-        )
+        plan.settings = held_settings(target)
     else:
-        plan = Plan(
-            name=name,
-            source_uuid=source.uuid,
-            target=to,
-            copied=[-1] * source.shards,
-            settings=_portable(source),
-            twin=True,
-        )
-        plan.save(cluster)  # First, so that a twin is known as one whenever the job dies.
-        target = _without_aliases(cluster, target or _create_twin(cluster, source, to))
+        target = _without_aliases(cluster, target or _create_twin(cluster, source, plan))
     plan.target_uuid = target.uuid
     plan.save(cluster)
     return plan, target
@@ -153,12 +147,16 @@ def _while_copying(source: Index) -> dict[str, Any]:
     }
 
 
-def _create_twin(cluster: Cluster, source: Index, to: str) -> Index:
-    answer = cluster.request(
-        "PUT", path(to), body={"settings": _while_copying(source), "mappings": source.mappings}
-    )
-    acknowledged(answer, f"the creation of {to}")
-    return describe_all(cluster, to)[0]
+def _create_twin(cluster: Cluster, source: Index, plan: Plan) -> Index:
+    plan.save(cluster)  # First, so that a twin is known as one whenever the job dies.
+    body = {"settings": _while_copying(source), "mappings": source.mappings}
+    try:
+        acknowledged(cluster.request("PUT", path(plan.target), body=body), f"the creation of {plan.target}")
+    except ClusterError as error:
+        if error.status == 400:  # An index that the user now makes by hand is no twin.
+            discard_plan(cluster, plan.key)
+        raise
+    return describe_all(cluster, plan.target)[0]
 
 
 def _without_aliases(cluster: Cluster, target: Index) -> Index:
