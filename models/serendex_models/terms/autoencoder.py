@@ -18,9 +18,9 @@ from serendex_models.terms.network import Stack, descend
 from serendex_models.terms.runtime import Floats
 
 _BATCH = 512
-_PRETRAINING_EPOCHS, _PRETRAINING_STEPS, _PRETRAINING_RATE = 10, (50, 400), 3e-4
-_MASKED = 0.1
-_TUNING_EPOCHS, _TUNING_STEPS, _TUNING_RATE = 15, (30, 2_000), 5e-4
+_PRETRAINING_EPOCHS, _PRETRAINING_STEPS, _PRETRAINING_RATE = 10, (50, 200), 1e-3
+_MASKED = 0.3
+_TUNING_STEPS, _TUNING_RATE = (30, 2_000), 1e-3
 _TEXTS_OF_A_TERM = 6
 _TYPED_SHARE = 0.25
 _SHARPNESS = 15.0
@@ -57,9 +57,9 @@ def pretrain(stack: Stack, inputs: Tensor, examples: Examples) -> None:
         descend([*layer.parameters(), *decoder.parameters()], losses, rate=_PRETRAINING_RATE, steps=steps)
 
 
-def fine_tune(stack: Stack, inputs: Tensor, examples: Examples, described: Links) -> None:
+def fine_tune(stack: Stack, inputs: Tensor, examples: Examples, described: Links, *, epochs: int) -> None:
     """Draw each description or name towards the mean of its term's others, and away from other terms'."""
-    steps = _steps(len(described.texts) + examples.term_count, _TUNING_EPOCHS, _TUNING_STEPS)
+    steps = _steps(len(described.texts) + examples.term_count, epochs, _TUNING_STEPS)
     episodes = _episodes(examples, described, steps)
     losses = (_matching_loss(stack, inputs[texts], terms.to(inputs.device)) for texts, terms in episodes)
     descend(stack.train().parameters(), losses, rate=_TUNING_RATE, steps=steps)

@@ -7,6 +7,9 @@ import numpy as np
 
 from serendex_models.terms.runtime import Floats
 
+_LEAST_KNOWN = 1 / 3
+_NEVER_NONE = 1e-4
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -22,9 +25,13 @@ class Calibration:
     """The best score, prior aside, below which nothing fits."""
     softness: float = 1
 
-    def fit(self, best: float, length: int) -> float:
-        """The chance that some term fits. Below one half, the default is to say nothing."""
-        return 0.5 + 0.5 * math.tanh((best - self._at(self.floors, length)) / self.softness)
+    def fit(self, best: float, length: int, known: float) -> float:
+        """The chance that some term fits. Below one half, the default is to say nothing.
+
+        Unknown words leave little mark on the scores, so the share that is `known` sets a ceiling.
+        """
+        fit = 0.5 + 0.5 * math.tanh((best - self._at(self.floors, length)) / self.softness)
+        return max(min(fit, 0.5 * known / _LEAST_KNOWN), _NEVER_NONE)
 
     def shares(self, scores: Floats, length: int) -> Floats:
         shares = scores - scores.max()

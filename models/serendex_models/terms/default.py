@@ -2,66 +2,61 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 
 from serendex_models.progress import log
 from serendex_models.terms import autoencoder, holdout, stored
-from serendex_models.terms.confidence import Calibration
 from serendex_models.terms.design import Design
 from serendex_models.terms.encoder import Encoder
-from serendex_models.terms.evidence import Evidence, Weights
+from serendex_models.terms.evidence import Evidence
 from serendex_models.terms.examples import Examples, Links, make_examples
 from serendex_models.terms.features import WordFeatures
 from serendex_models.terms.glossary import Glossary
 from serendex_models.terms.graph import Served
-from serendex_models.terms.inputs import Inputs, make_inputs, sparse_matrix
+from serendex_models.terms.inputs import Inputs, make_inputs
 from serendex_models.terms.network import Stack, device
-from serendex_models.terms.pretrained import Exported
+from serendex_models.terms.recipes import LABELLED, MINED, Recipe
+from serendex_models.terms.runtime import Floats
 from serendex_models.terms.spelling import known_words
+
+if TYPE_CHECKING:
+    from serendex_models.terms.pretrained import Exported
 
 _LAYERS, _LAYERS_ALONE = (512,), (384,)
 # Past this many descriptions, the few that were held out would teach the network nothing more.
 _WORTH_REFITTING = 15_000
-# For a glossary with nothing to hold out: typical of what those with several descriptions a term learn.
-_UNTRIED = Calibration(lengths=(15, 50), scales=(0.9, 1.0), floors=(2.5, 3.5), softness=1.0)
-# Held-out contexts are no guide to these: people describe a thing, and do not type what stood around its name.
-_MINED = Weights(nearest=2, centre=6, name=14, contexts=0, words=1, name_words=-3, uses=0.4, mentions=0)
 
 
 def train_default(
-    glossary: Glossary, unlabelled: Sequence[str], exported: Exported | None, *, design: Design, seed: int
+    glossary: Glossary, unlabelled: Sequence[str], encoder_name: str | None, *, design: Design, seed: int
 ) -> stored.Contents:
+    recipe = MINED if glossary.mined else LABELLED
+    exported = _export(encoder_name, glossary, recipe) if encoder_name else None
+    encoder = Encoder(exported.graph, exported.tokenizer) if exported else None
     examples = make_examples(glossary, unlabelled, seed=seed)
     texts, labelled = examples.texts, examples.described.texts.max() + 1
-    encoder = Encoder(exported.graph, exported.tokenizer) if exported else None
     features = WordFeatures.fit(texts[:labelled], texts[labelled : examples.clean_count])
-    inputs = make_inputs(
-        sparse_matrix(texts, features.vector, len(features.weights)),
-        encoder.encode_all(texts) if encoder else np.empty((len(texts), 0), np.float32),
-        clean_count=examples.clean_count,
-        seed=seed,
-    )
+    inputs = make_inputs(examples, features, encoder, wording=recipe.wording, seed=seed)
     layers = design.layers or (_LAYERS if encoder else _LAYERS_ALONE)
-    dense = torch.from_numpy(inputs.dense).to(device())
-    stack = autoencoder.make_stack(dense, layers, design)
-    if design.pretrain:
-        autoencoder.pretrain(stack, dense, examples)
-    stack, trials = _fine_tuned(stack, dense, inputs, examples, seed)
+    stack, codes, trials = _trained(replace(design, layers=layers), inputs, examples, recipe, seed)
 
-    weights = _MINED if glossary.mined else holdout.learn_weights(trials) if trials else Weights()
-    calibration = holdout.calibrate(trials, weights) if trials else _UNTRIED
+    weights = holdout.learn_weights(trials) if trials else recipe.weights
+    calibration = holdout.calibrate(trials, weights) if trials else recipe.calibration
     nothing = Links(np.array([], np.int64), np.array([], np.int64))
-    output = Evidence(examples, autoencoder.codes(stack, dense), inputs.sparse, nothing).summed(weights)
+    output = Evidence(examples, codes, inputs, nothing).summed(weights)
     log.info("Exporting to ONNX")
     files = {
         stored.NETWORK: served(stack, inputs, output.dense).exported(),
         stored.STRINGS: stored.strings_file(
             terms=glossary.terms,
-            descriptions=[texts[text] for text in output.units.texts],
+            descriptions=[
+                glossary.shown(term, texts[text])
+                for term, text in zip(output.units.terms, output.units.texts, strict=True)
+            ],
             features=list(features.numbers),
             words=known_words(texts[:labelled], unlabelled, encoder.whole_words() if encoder else ()),
         ),
@@ -84,7 +79,7 @@ def train_default(
     return stored.Contents(settings, summary, files)
 
 
-def served(stack: Stack, inputs: Inputs, output: Any) -> Served:
+def served(stack: Stack, inputs: Inputs, output: Floats) -> Served:
     """Folds the SVD's table and the mean into the first layer."""
     first = stack.cpu().linears()[0]
     weight, parted = first.weight.detach().T, first.in_features - inputs.table.shape[1]
@@ -97,20 +92,35 @@ def served(stack: Stack, inputs: Inputs, output: Any) -> Served:
     )
 
 
-def _fine_tuned(
-    pretrained: Stack, dense: torch.Tensor, inputs: Inputs, examples: Examples, seed: int
-) -> tuple[Stack, holdout.Trials | None]:
-    """The network to keep, and how copies of it did on descriptions that they had not learnt."""
-    parts: list[holdout.Trials] = []
-    for number, held in enumerate(holdout.folds(examples, seed=seed), 1):
-        log.info("Trying held-out descriptions, round %d", number)
+def _export(name: str, glossary: Glossary, recipe: Recipe) -> "Exported":
+    from serendex_models.terms import pretrained  # transformers takes seconds to import
+
+    if name == "auto":
+        name = pretrained.choose_encoder([text for _, text in glossary.rows()], recipe.english_encoder)
+    return pretrained.export_encoder(name, wording=recipe.wording)
+
+
+def _trained(
+    design: Design, inputs: Inputs, examples: Examples, recipe: Recipe, seed: int
+) -> tuple[Stack, Floats, holdout.Trials | None]:
+    """The network, each text's code, and how copies of the network did on held-out descriptions."""
+    dense = torch.from_numpy(inputs.dense).to(device())
+    pretrained = autoencoder.make_stack(dense, design.layers, design)
+    if design.pretrain:
+        autoencoder.pretrain(pretrained, dense, examples)
+
+    def tuned(described: Links) -> tuple[Stack, Floats]:
         stack = copy.deepcopy(pretrained)
-        autoencoder.fine_tune(stack, dense, examples, examples.described.without(held.texts))
-        codes = autoencoder.codes(stack, dense)
+        autoencoder.fine_tune(stack, dense, examples, described, epochs=recipe.epochs)
+        return stack, autoencoder.codes(stack, dense)
+
+    parts: list[holdout.Trials] = []
+    for number, held in enumerate(holdout.folds(examples, seed=seed) if recipe.holds_out else (), 1):
+        log.info("Trying held-out descriptions, round %d", number)
+        stack, codes = tuned(examples.described.without(held.texts))
         parts += holdout.try_out(
-            examples, Evidence(examples, codes, inputs.sparse, held), codes, inputs.sparse, held
+            examples, Evidence(examples, codes, inputs, held), codes, inputs.sparse, held
         )
     if not parts or len(examples.described.texts) < _WORTH_REFITTING:
-        stack = pretrained
-        autoencoder.fine_tune(stack, dense, examples, examples.described)
-    return stack, holdout.joined(parts) if parts else None
+        stack, codes = tuned(examples.described)
+    return stack, codes, holdout.joined(parts) if parts else None

@@ -8,43 +8,44 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 from sklearn.preprocessing import normalize
 
 from serendex_models.terms.examples import Examples, Links
 from serendex_models.terms.glossary import fair_share
+from serendex_models.terms.inputs import Inputs
 from serendex_models.terms.runtime import Floats
 
 _UNITS, _UNITS_OF_A_TERM = 250_000, 24
 _WORD_WEIGHTS = 4_000_000
 # Each is the count at which a mean is trusted half as much as that of very many texts.
-_FEW_CONTEXTS = 2.0
+_FEW_CONTEXTS, _FEW_COMPANIONS = 2.0, 50.0
+_LIFT = 5
 
 
 class Weights(NamedTuple):
-    """What each kind of evidence counts for. These values stand where nothing can be held out."""
+    """What each kind of evidence counts for. Learning starts from these values."""
 
-    nearest: float = 5.0
+    nearest: float = 6.0
     """Likeness of codes, to the term's nearest description."""
-    centre: float = 12.0
+    centre: float = 9.0
     """The same, to the mean of its descriptions and name."""
-    name: float = 2.0
-    contexts: float = 2.0
+    name: float = 1.5
+    contexts: float = 1.5
     """The same, to the mean of the texts that name it."""
-    words: float = 6.0
+    words: float = 3.0
     """Word features shared with its descriptions and name."""
-    name_words: float = 0.0
-    context_words: float = 0.0
+    echo: float = 0.0
+    """How much of its name the query has already."""
+    company: float = 0.15
+    """How much likelier the query's words are in the texts that name it than in any text."""
     uses: float = 0.5
     """The logarithm of its number of rows."""
     mentions: float = 0.1
     """The logarithm of the number of texts that name it."""
-    unmentioned: float = 0.0
-    lone: float = 0.0
-    """Whether it has one description only, which makes its centre a poor guide."""
 
 
-PRIORS = 4
+PRIORS = 2
 """How many of the weights, at the end, do not depend on the query."""
 
 
@@ -61,26 +62,29 @@ class OutputLayer:
 class Evidence:
     """What is known of each term, leaving out the texts that are `held`."""
 
-    def __init__(self, examples: Examples, codes: Floats, features: csr_array, held: Links) -> None:
+    def __init__(self, examples: Examples, codes: Floats, inputs: Inputs, held: Links) -> None:
         described, count = examples.described.without(held.texts), examples.term_count
         mentioned = examples.mentioned.without(held.texts)
         names = Links(np.arange(count), np.arange(count))
-        named, own, around = (_matrix(links, count, len(codes)) for links in (names, described, mentioned))
-        sizes, contexts = own.sum(1), around.sum(1)
-        trust = np.sqrt(contexts / (contexts + _FEW_CONTEXTS))[:, None].astype(np.float32)
-        self.units = _units(described, names, sizes)
+        encoded = mentioned.where(np.flatnonzero(mentioned.texts < examples.clean_count))
+        named, own, around = (_matrix(links, count, len(codes)) for links in (names, described, encoded))
+        contexts = around.sum(1)[:, None]
+        self.units = _units(described, names, own.sum(1))
         self._starts = np.searchsorted(self.units.terms, np.arange(count))
         self._nearest = codes[self.units.texts]
-        self._dense = [normalize((own + named) @ codes), codes[:count], trust * normalize(around @ codes)]
-        self._sparse = [
-            _strongest(normalize((own + named) @ features)).T.tocsr(),
-            features[:count].T.tocsr(),
-            (_strongest(normalize(around @ features)) * trust).T.tocsr(),
+        self._dense = [
+            normalize((own + named) @ codes),
+            codes[:count],
+            normalize(around @ codes) * np.sqrt(contexts / (contexts + _FEW_CONTEXTS)),
         ]
+        # These two count whole words alike, so they undo the rarity in the query's values.
+        even = diags_array(2 * np.median(inputs.rarity) / np.maximum(inputs.rarity, 1))
+        echo = normalize(inputs.presence[:count], "l1") @ even
+        company = _company(_matrix(mentioned, count, len(examples.corpus)), inputs.presence) @ even
+        shared = _strongest(normalize((own + named) @ inputs.sparse))
+        self._sparse = [table.T.tocsr() for table in (shared, echo, company)]
         uses = np.maximum(examples.uses - np.bincount(held.terms, minlength=count), 1)
-        self._biases = np.array(
-            [np.log(uses), np.log1p(examples.mention_counts), contexts == 0, sizes <= 1], np.float32
-        )
+        self._biases = np.array([np.log(uses), np.log1p(examples.mention_counts)], np.float32)
 
     def each(self, codes: Floats, features: csr_array) -> list[Floats]:
         """For each field of `Weights`, a matrix of queries by terms."""
@@ -103,6 +107,15 @@ class Evidence:
 def _matrix(links: Links, terms: int, texts: int) -> csr_array:
     places = links.terms.astype(np.int32), links.texts.astype(np.int32)
     return csr_array((np.ones(len(links.terms), np.float32), places), (terms, texts))
+
+
+def _company(mentions: csr_array, presence: csr_array) -> csr_array:
+    """Terms by words: a naive Bayes weight for each word that is seen with a term and is not in its name."""
+    together = mentions @ presence
+    together = (together - together * presence[: together.shape[0]]).tocoo()
+    usual = presence.sum(0)[together.col] / presence.shape[0]
+    lift = together.data / (mentions.sum(1)[together.row] + _FEW_COMPANIONS) / usual
+    return _strongest(csr_array((np.log1p(_LIFT * lift, dtype=np.float32), together.coords), together.shape))
 
 
 def _units(described: Links, names: Links, sizes: Floats) -> Links:

@@ -1,33 +1,35 @@
 """Every text that the default model learns from, and what each is to each term."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from random import Random
 
 import numpy as np
 
 from serendex_models.progress import bar
-from serendex_models.terms.glossary import Glossary, fair_share
+from serendex_models.terms.glossary import Glossary
 from serendex_models.terms.mentions import Mentions
 from serendex_models.terms.noise import typed
 from serendex_models.terms.runtime import Ints
 
-_CONTEXTS_OF_A_TERM = 48
-_UNLABELLED = 12_000
-_TYPED_COPIES, _TYPED_COPIES_OF_A_TEXT = 20_000, 2
+# Each unlabelled text that is encoded costs time. Bytes follow that cost better than characters do.
+_ENCODED_BYTES = 1_500_000
+_TYPED_COPIES, _TYPED_COPIES_OF_A_TEXT = 10_000, 2
 
 
 @dataclass(frozen=True)
 class Links:
-    """Pairs of a term and a text, in the order of the terms."""
+    """Pairs of a term and a text."""
 
     terms: Ints
     texts: Ints
 
-    def without(self, texts: Ints) -> "Links":
-        keep = ~np.isin(self.texts, texts)
+    def where(self, keep: Ints) -> "Links":
         return Links(self.terms[keep], self.texts[keep])
+
+    def without(self, texts: Ints) -> "Links":
+        return self.where(np.flatnonzero(~np.isin(self.texts, texts)))
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,14 @@ class Examples:
 
     texts: list[str]
     described: Links
-    mentioned: Links
-    mention_counts: Ints
+    """In the order of the terms."""
     uses: Ints
     copied: Ints
     """The text that each of the last `len(copied)` texts is a typed copy of."""
+    corpus: list[str]
+    """`texts` without the typed copies, then the unlabelled texts that there is no time to encode."""
+    mentioned: Links
+    """The texts of `corpus` that name each term, other than its own descriptions."""
 
     @property
     def term_count(self) -> int:
@@ -50,42 +55,49 @@ class Examples:
     def clean_count(self) -> int:
         return len(self.texts) - len(self.copied)
 
+    @property
+    def mention_counts(self) -> Ints:
+        return np.bincount(self.mentioned.terms, minlength=self.term_count)
+
 
 def make_examples(glossary: Glossary, unlabelled: Sequence[str], *, seed: int) -> Examples:
-    random, first = Random(seed), len(glossary.terms)
+    random, first, rows = Random(seed), len(glossary.terms), glossary.rows()
     numbers: dict[str, int] = {}
-
-    def link(pairs: Sequence[tuple[int, str]]) -> Links:
-        texts = [numbers.setdefault(text, first + len(numbers)) for _, text in pairs]
-        return Links(np.array([term for term, _ in pairs], np.int64), np.array(texts, np.int64))
-
-    described = link(glossary.rows())
-    descriptions = list(numbers)
+    places = [numbers.setdefault(text, first + len(numbers)) for _, text in rows]
+    described = Links(np.array([term for term, _ in rows]), np.array(places))
     others = [text for text in dict.fromkeys(unlabelled) if text not in numbers]
     random.shuffle(others)
-    contexts = _contexts(glossary, [*descriptions, *others])
-    # Descriptions are encoded anyway. Each unlabelled text costs a pass through the encoder.
-    costly = [[text for text in some if text not in numbers] for some in contexts]
-    most = fair_share([len(some) for some in costly], _UNLABELLED, _CONTEXTS_OF_A_TERM)
-    chosen = dict.fromkeys([*(text for some in costly for text in some[:most]), *others[:_UNLABELLED]])
-    for text in list(chosen)[:_UNLABELLED]:
-        numbers[text] = first + len(numbers)
-    mentioned = link([(term, text) for term, some in enumerate(contexts) for text in some if text in numbers])
 
-    copied = list(range(first, first + len(descriptions))) * _TYPED_COPIES_OF_A_TEXT
-    copied = random.sample(copied, min(len(copied), _TYPED_COPIES))
-    texts = [*glossary.terms, *numbers]
-    texts += [typed(texts[source], random) for source in copied]
-    counts = np.array([len(some) for some in contexts])
-    return Examples(texts, described, mentioned, counts, np.array(glossary.uses), np.array(copied))
-
-
-def _contexts(glossary: Glossary, texts: Sequence[str]) -> list[list[str]]:
-    """For each term, the texts that name it, other than its own descriptions."""
     mentions = Mentions(glossary.terms)
-    found: dict[int, list[str]] = defaultdict(list)
-    for text in bar("Finding mentions", texts, unit="texts"):
-        for term in mentions.within(text):
-            if text not in glossary.descriptions[term]:
-                found[term].append(text)
-    return [found[term] for term in range(len(glossary.terms))]
+    named = {
+        text: mentions.within(text) for text in bar("Finding mentions", [*numbers, *others], unit="texts")
+    }
+    others = _rarest_first(others, named)
+    corpus = [*glossary.terms, *numbers, *others]
+    # A mined description is a copy of a document, whose mentions must not count twice.
+    found = [
+        [term for term in named[text] if not glossary.mined and text not in glossary.descriptions[term]]
+        for text in numbers
+    ] + [named[text] for text in others]
+    mentioned = Links(
+        np.fromiter(chain.from_iterable(found), np.int64),
+        np.repeat(np.arange(first, len(corpus)), [len(terms) for terms in found]),
+    )
+
+    encoded = int(np.searchsorted(np.cumsum([len(text.encode()) for text in others]), _ENCODED_BYTES))
+    copied = list(numbers.values()) * _TYPED_COPIES_OF_A_TEXT
+    copied = random.sample(copied, min(len(copied), _TYPED_COPIES))
+    texts = corpus[: first + len(numbers) + encoded] + [typed(corpus[source], random) for source in copied]
+    return Examples(texts, described, np.array(glossary.uses), np.array(copied), corpus, mentioned)
+
+
+def _rarest_first(texts: list[str], named: dict[str, list[int]]) -> list[str]:
+    """Every term's first mention, then every term's second, and so on; last, the texts that name no term."""
+    seen: dict[int, int] = {}
+
+    def turn(text: str) -> int:
+        for term in named[text]:
+            seen[term] = seen.get(term, 0) + 1
+        return min((seen[term] for term in named[text]), default=len(texts) + 1)
+
+    return sorted(texts, key=turn)

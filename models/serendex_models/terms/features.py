@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from serendex_models.terms.english import FUNCTION_WORDS
 from serendex_models.terms.runtime import Floats, Ints
 from serendex_models.terms.words import singular, words
 from serendex_models.text import is_unspaced
@@ -47,6 +48,13 @@ class WordFeatures:
         numbers = np.fromiter(counts, np.int64, len(counts))
         values = np.sqrt(np.fromiter(counts.values(), np.float32, len(counts))) * self.weights[numbers]
         return numbers, values / np.float32(max(float(values @ values) ** 0.5, 1e-6))
+
+    def presence(self, text: str) -> tuple[Ints, Floats]:
+        """The same for its whole words alone, function words aside, each with the value 1."""
+        found = {
+            self.numbers.get(singular(word), -1) for word in words(text) if word not in FUNCTION_WORDS
+        } - {-1}
+        return np.fromiter(found, np.int64, len(found)), np.ones(len(found), np.float32)
 
     def _look_up(self, word: str) -> tuple[str, tuple[int, ...]]:
         return singular(word), tuple(self.numbers[name] for name in _spell(word) if name in self.numbers)

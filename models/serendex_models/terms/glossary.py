@@ -13,6 +13,7 @@ from serendex_models.terms.words import clean, key
 T = TypeVar("T")
 U = TypeVar("U")
 
+MASK = "…"
 MAX_TERMS = 300_000
 MAX_TERM_CHARACTERS = 200
 _MAX_DESCRIPTIONS = 300_000
@@ -27,6 +28,10 @@ class Glossary:
     descriptions: list[list[str]]
     uses: list[int]
     mined: bool = False
+
+    def shown(self, term: int, description: str) -> str:
+        """A mined description gets its term back."""
+        return description.replace(MASK, self.terms[term]) if self.mined else description
 
     def rows(self) -> list[tuple[int, str]]:
         return [(term, text) for term, texts in enumerate(self.descriptions) for text in texts]

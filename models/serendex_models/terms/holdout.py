@@ -19,13 +19,13 @@ _CANDIDATES = 256
 _CHUNK_CELLS = 8_000_000
 # How far each weight may stray from its default for little evidence, and the least that it may be.
 _SPREADS = Weights(*[2.0] * (len(Weights._fields) - PRIORS), *[0.4] * PRIORS)
-_LEAST = Weights(0, 0, 0, 0, 0, -2, 0, 0, 0, -3, -3)
+_LEAST = Weights._make([0] * len(Weights._fields))._replace(echo=-3)
 _SILENCED_WHOLE, _SILENCED_SHORT = 0.04, 0.05
 
 
 @dataclass(frozen=True)
 class Trials:
-    """Held-out queries. Each has the evidence for its likeliest terms; `truths` is -1 if its own is not one."""
+    """Held-out queries, with the evidence for their likeliest terms. A truth is -1 if it is not one."""
 
     evidence: Floats
     truths: Ints

@@ -8,11 +8,14 @@ from scipy.sparse import csr_array
 from sklearn.utils.extmath import randomized_svd
 
 from serendex_models.progress import bar
+from serendex_models.terms.encoder import Encoder
+from serendex_models.terms.examples import Examples
+from serendex_models.terms.features import WordFeatures
 from serendex_models.terms.runtime import Floats, Ints
 
 _TABLE_ROWS, _SVD_TEXTS = 30_000, 20_000
 _WIDTH_WITH_ENCODER, _WIDTH_ALONE = 128, 384
-_WEIGHT_WITH_ENCODER = 0.5
+_WEIGHT_FOR_WORDING, _WEIGHT_FOR_MEANING = 0.5, 0.2
 # With few texts, their mean is mostly the texts themselves, and taking it away would take their meaning.
 _TEXTS_FOR_A_MEAN = 20
 
@@ -26,6 +29,9 @@ class Inputs:
 
     dense: Floats
     sparse: csr_array
+    presence: csr_array
+    """The whole words of each text of the corpus, which is larger than what is encoded."""
+    rarity: Floats
     table: Floats
     mean: Floats
 
@@ -39,16 +45,22 @@ def sparse_matrix(
     return csr_array((np.concatenate([values for _, values in rows]), numbers, starts), (len(rows), width))
 
 
-def make_inputs(sparse: csr_array, sentences: Floats, *, clean_count: int, seed: int) -> Inputs:
-    """The first `clean_count` rows are real texts, and the rest typed copies."""
-    joined = sentences.shape[1] > 0
+def make_inputs(
+    examples: Examples, features: WordFeatures, encoder: Encoder | None, *, wording: bool, seed: int
+) -> Inputs:
+    texts, clean_count, joined = examples.texts, examples.clean_count, encoder is not None
+    sparse = sparse_matrix(texts, features.vector, len(features.weights))
+    presence = sparse_matrix(examples.corpus, features.presence, len(features.weights))
+    sentences = encoder.encode_all(texts) if encoder else np.empty((len(texts), 0), np.float32)
     common = sparse[:, :_TABLE_ROWS]
     sample = common[np.random.default_rng(seed).permutation(clean_count)[:_SVD_TEXTS]]
     width = min(_WIDTH_WITH_ENCODER if joined else _WIDTH_ALONE, *sample.shape)
     _, _, axes = randomized_svd(sample, width, n_iter=2, random_state=seed)
     length = np.linalg.norm(sample @ axes.T, axis=1).mean()
-    table = np.ascontiguousarray(axes.T) * np.float32((_WEIGHT_WITH_ENCODER if joined else 1) / length)
+    weight = 1 if not joined else _WEIGHT_FOR_WORDING if wording else _WEIGHT_FOR_MEANING
+    table = np.ascontiguousarray(axes.T) * np.float32(weight / length)
     dense = np.hstack([sentences, common @ table])
     mean = (dense[:clean_count].sum(0, np.float64) / (clean_count + _TEXTS_FOR_A_MEAN)).astype(np.float32)
+    mean *= wording or not joined
     dense -= mean
-    return Inputs(dense, sparse, table, mean)
+    return Inputs(dense, sparse, presence, features.weights, table, mean)

@@ -31,7 +31,7 @@ def japanese_pieces(text: str) -> Iterator[tuple[str, bool]]:
 
 
 def _is_noun(word: Any) -> bool:
-    """General, proper and verbal nouns, and the suffixes that make nouns. The analyser calls unknown symbols nouns."""
+    """General, proper and verbal nouns, and their suffixes. The analyser calls unknown signs nouns too."""
     kind, detail, _ = word.feature_raw.split(",", 2)
     named = (kind == "名詞" and detail in ("普通名詞", "固有名詞")) or (kind, detail) == ("接尾辞", "名詞的")
     return bool(named and word.surface[0].isalnum())

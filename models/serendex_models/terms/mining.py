@@ -12,22 +12,24 @@ from gensim.models.phrases import Phrases
 from serendex_models.errors import InputError
 from serendex_models.progress import bar, log
 from serendex_models.terms.english import FUNCTION_WORDS
-from serendex_models.terms.glossary import MAX_TERM_CHARACTERS, Glossary, fair_share, paired, sampled
+from serendex_models.terms.glossary import MASK, MAX_TERM_CHARACTERS, Glossary, fair_share, paired, sampled
 from serendex_models.terms.japanese_nouns import has_japanese, japanese_pieces
 from serendex_models.terms.words import clean, key, singular, words
 
 MIN_DOCUMENTS = 5
-MASK = "…"
 _DOCUMENTS, _CHARACTERS = 300_000, 20_000_000
 _MINED_TERMS, _KEYWORDS = 5_000, 30_000
 _CONTEXTS, _CONTEXTS_OF_A_TERM = 30_000, 40
 _WINDOW = 10
 _LONGEST_TERM = 4
-_CONNECTORS = frozenset(("and", "of", "on", "the", "in", "a", "n", "de"))
+_ALONE, _INSIDE = 0.2, 0.1
+_CONNECTORS = frozenset(("and", "of", "on", "the", "in", "a", "n", "de", "&"))
 
 _ADDRESS = re.compile(r"(?<!\S)\S*?(?:\w@\w|://|www\.)\S*")
 # Full stops and apostrophes stay inside a word, as they do in the engines' standard analyser.
-_LETTER = r"[^\s\x00-/:-^`{-\xbf×\u2010-\u206f\u20a0-\u2bff\u3000-\u3004\u3008-\u3020\uff01-\uff0f\ufffd\U0001f000-\U0001faff]"
+_ASCII_SIGNS = r"\s\x00-/:-^`{-\xbf×"
+_OTHER_SIGNS = r"\u2010-\u206f\u20a0-\u2bff\u3000-\u3004\u3008-\u3020\uff01-\uff0f\U0001f000-\U0001faff"
+_LETTER = f"[^{_ASCII_SIGNS}{_OTHER_SIGNS}]"
 _TOKEN = re.compile(rf"{_LETTER}+(?:['’.]{_LETTER}+)*|[^\s-]")
 _WORD = re.compile(_LETTER)
 _BREAK = ","
@@ -37,8 +39,8 @@ Tokens = tuple[str, ...]
 
 def mine(
     texts: Iterable[str | None], keywords: Iterable[Iterable[str] | str | None] | None, *, seed: int
-) -> Glossary:
-    """The terms are the documents' `keywords` if there are any, and else their common words and phrases."""
+) -> tuple[Glossary, list[str]]:
+    """A glossary, and the documents. Its terms are the `keywords`, or else common words and phrases."""
     if keywords is None:
         documents = _documents(((None, text) for text in texts), seed)
         found, weights = _phrases(list(documents))
@@ -73,9 +75,10 @@ def mine(
             "with other words around it; give more text, or name a column of terms"
         )
     log.info("Mined %s terms from %s texts", f"{len(described):,}", f"{len(documents):,}")
-    return Glossary(
+    glossary = Glossary(
         list(described), list(described.values()), [weights[term] for term in described], mined=True
     )
+    return glossary, [_written(document) for document in documents]
 
 
 def _documents(
@@ -122,19 +125,19 @@ def _tokens(text: str) -> Tokens:
 @lru_cache(200_000)
 def _shared(token: str) -> str:
     """One string for all the uses of a word."""
-    return token if len(token) > 1 or _WORD.match(token) else _BREAK
+    return token if len(token) > 1 or token == "&" or _WORD.match(token) else _BREAK
 
 
 @lru_cache(200_000)
 def _may_be_named(token: str) -> bool:
-    """Codes and quantities are no terms, though "mp3" and "7up" are."""
+    """Codes and quantities are no terms, though "mp3" is."""
     digits = sum(map(str.isdigit, token))
-    plain = token not in FUNCTION_WORDS and _WORD.match(token) is not None
+    plain = token not in FUNCTION_WORDS and token[0].isalpha()
     return plain and 1 < len(token) <= 30 and digits <= min(2, len(token) // 3)
 
 
 def _phrases(documents: Sequence[Tokens]) -> tuple[dict[str, list[Tokens]], Counter[str]]:
-    """The documents of each word and phrase, and in how many it ends a run of words, as a thing's name does."""
+    """The documents of each word and phrase, and a count of the runs of words that it ends, as nouns do."""
     runs: dict[Tokens, list[Tokens]] = defaultdict(list)
     for document in documents:
         for wanted, run in groupby(document, lambda token: token in _CONNECTORS or _may_be_named(token)):
@@ -153,31 +156,33 @@ def _phrases(documents: Sequence[Tokens]) -> tuple[dict[str, list[Tokens]], Coun
     longer = Phrases(
         joined,
         min_count=MIN_DOCUMENTS,
-        threshold=0.4,
+        threshold=0.3,
         scoring="npmi",
         delimiter=" ",
         connector_words=_CONNECTORS,
     )
 
     found: dict[str, dict[Tokens, None]] = defaultdict(dict)
-    endings: Counter[str] = Counter()
+    endings: dict[str, float] = defaultdict(float)
     for (run, some), shorter in zip(runs.items(), joined, strict=True):
         longest = longer[shorter]
         for name in dict.fromkeys(chain(run, shorter, longest)):
             found[name].update(dict.fromkeys(some))
-        endings.update(dict.fromkeys((run[-1], shorter[-1], longest[-1]), len(some)))
+        for name in {run[-1], shorter[-1], longest[-1]}:
+            # What stands alone between commas is as often a brand or a flavour.
+            endings[name] += len(some) * (_ALONE if name.count(" ") + 1 == len(run) else 1)
     # Of a singular and its plural, the commoner is the term.
     forms: dict[Tokens, str] = {}
     weights: Counter[str] = Counter()
     for name in sorted(found, key=lambda name: -len(found[name])):
         if name not in _CONNECTORS and name.count(" ") < _LONGEST_TERM:
             form = forms.setdefault(tuple(map(singular, name.split())), name)
-            weights[form] += endings[name] + len(found[name]) // 10 + 1
+            weights[form] += int(endings[name] + _INSIDE * len(found[name])) + 1
     return {name: list(found[name]) for name in weights}, weights
 
 
 def _contexts(term: str, documents: Sequence[Tokens], spread: Counter[str]) -> list[str]:
-    """Rare words are left out, so that a description cannot show a name or a number that few documents hold."""
+    """Rare words are left out, so that a description cannot show a name or number from few documents."""
     target = [singular(token) for token in _tokens(term) if token != _BREAK]
     contexts: dict[str, None] = {}
     for document in documents:
@@ -185,8 +190,7 @@ def _contexts(term: str, documents: Sequence[Tokens], spread: Counter[str]) -> l
         place = masked.index(MASK) if MASK in masked else 0
         window = masked[max(place - _WINDOW, 0) : max(place, _WINDOW) + _WINDOW + 1]
         if set(window) - {MASK, _BREAK}:
-            context = " ".join(token.strip("()") for token, _ in groupby(window))
-            contexts[context.replace(f" {_BREAK}", _BREAK).strip(f" {_BREAK}")] = None
+            contexts[_written(window)] = None
     return list(contexts)
 
 
@@ -196,3 +200,8 @@ def _masked(document: Tokens, target: list[str]) -> Iterator[str]:
         hit = bool(target) and stems[place : place + len(target)] == target
         yield MASK if hit else document[place]
         place += len(target) if hit else 1
+
+
+def _written(tokens: Iterable[str]) -> str:
+    text = " ".join(token.strip("()") for token, _ in groupby(tokens))
+    return text.replace(f" {_BREAK}", _BREAK).strip(f" {_BREAK}")

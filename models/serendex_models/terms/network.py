@@ -1,6 +1,7 @@
 """The stack of layers, and the loop that trains any part of it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 
 import torch
@@ -38,6 +39,14 @@ class Stack(torch.nn.Module):
         l1, l2 = self.design.l1, self.design.l2
         total = l1 * sum(weight.abs().sum() for weight in weights) if l1 else 0.0
         return total + (l2 * sum(weight.square().sum() for weight in weights) if l2 else 0.0)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seeds torch, and gives the caller's own random state back afterwards."""
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        yield
 
 
 def device() -> torch.device:

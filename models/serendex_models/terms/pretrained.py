@@ -12,7 +12,6 @@ from serendex_models.progress import log
 from serendex_models.terms.english import is_english
 from serendex_models.terms.export import to_int8, to_onnx
 
-ENGLISH = "sentence-transformers/all-MiniLM-L12-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MAX_TOKENS = 128
 _MIDDLE_WEIGHT = 0.7
@@ -26,11 +25,11 @@ class Exported:
 
 
 class Pooled(torch.nn.Module):
-    """The mean of the last layer, joined with that of a middle one, which remembers more of the wording."""
+    """The mean of the last layer. With `wording`, a middle layer's too, which remembers more of the words."""
 
-    def __init__(self, transformer: torch.nn.Module) -> None:
+    def __init__(self, transformer: torch.nn.Module, *, wording: bool) -> None:
         super().__init__()
-        self.transformer = transformer
+        self.transformer, self.wording = transformer, wording
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         layers = self.transformer(input_ids=tokens, output_hidden_states=True).hidden_states
@@ -38,15 +37,18 @@ class Pooled(torch.nn.Module):
             torch.nn.functional.normalize(layer.mean(1), dim=-1)
             for layer in (layers[-1], layers[(len(layers) - 1) * 2 // 3])
         )
-        return torch.cat([last, _MIDDLE_WEIGHT * middle], dim=-1)
+        return torch.cat([last, _MIDDLE_WEIGHT * middle], dim=-1) if self.wording else last
 
 
-def choose_encoder(texts: Sequence[str]) -> str:
-    tokenizer = _fetch(transformers.AutoTokenizer, ENGLISH)
-    return ENGLISH if is_english(texts, tokenizer.get_vocab()) else MULTILINGUAL
+def choose_encoder(texts: Sequence[str], english: str) -> str:
+    return (
+        english
+        if is_english(texts, _fetch(transformers.AutoTokenizer, english).get_vocab())
+        else MULTILINGUAL
+    )
 
 
-def export_encoder(name: str) -> Exported:
+def export_encoder(name: str, *, wording: bool) -> Exported:
     """`name` is a model on Hugging Face, or a folder that holds one."""
     log.info("Preparing the encoder %s", name)
     tokenizer = _fetch(transformers.AutoTokenizer, name).backend_tokenizer
@@ -55,9 +57,11 @@ def export_encoder(name: str) -> Exported:
     transformer = _fetch(transformers.AutoModel, name, attn_implementation="eager").float()
     example = torch.tensor([tokenizer.encode("an example of a text").ids] * 2)
     try:
-        graph = to_onnx(Pooled(transformer), {"tokens": (example, {0: "texts", 1: "length"})}, "vectors")
+        graph = to_onnx(
+            Pooled(transformer, wording=wording), {"tokens": (example, {0: "texts", 1: "length"})}, "vectors"
+        )
     except torch.onnx.OnnxExporterError as error:
-        raise InputError(f"{name} cannot be exported as an encoder; name one like {ENGLISH}") from error
+        raise InputError(f"{name} cannot be exported as an encoder; name one like {MULTILINGUAL}") from error
     return Exported(name, to_int8(graph), tokenizer.to_str())
 
 

@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from serendex_models.terms.english import FUNCTION_WORDS
 from serendex_models.terms.words import singular, words
 
 _WORD = re.compile(r"[^\W\d_]+")
 _SHORTEST_MENDED, _LONGEST_MENDED = 3, 24
 # Nearly any short string is one slip from some word, so a short mended word is no sign of sense.
 _SHORTEST_TRUSTED = 5
-_LEAST_KNOWN = 0.34
+_COMMON = 10_000
 _MOST_WORDS = 150_000
 _ALPHABET_SIZE = 32
 _COMPLETIONS_WEIGHED = 2_000
@@ -30,21 +31,24 @@ class Speller:
         self._alphabet = [letter for letter, _ in letters.most_common(_ALPHABET_SIZE)]
         self._read = lru_cache(20_000)(self._read_word)
 
-    def mend(self, text: str) -> str | None:
-        """The text with unknown words replaced, or None where too little of it is language that we know."""
-        letters = understood = 0
+    def mend(self, text: str) -> tuple[str, float | None]:
+        """The text with unknown words replaced, and the share of its telling words' letters that we know.
+
+        The share is None for gibberish: text without one word that we know.
+        """
+        read: list[tuple[str, bool]] = []
 
         def replace(found: re.Match[str]) -> str:
-            nonlocal letters, understood
-            word, trusted = self._read(found[0], found.end() == len(text))
-            letters += len(found[0])
-            understood += trusted * len(found[0])
-            return word
+            read.append(self._read(found[0], found.end() == len(text)))
+            return read[-1][0]
 
         mended = _WORD.sub(replace, text)
-        if not letters:
-            return text if any(word in self._rank for word in words(text)) else None
-        return mended if understood >= _LEAST_KNOWN * letters else None
+        if not any(known for _, known in read):
+            return text, 1 if any(word in self._rank for word in words(text)) else None
+        telling = [pair for pair in read if pair[0].lower() not in FUNCTION_WORDS] or read
+        return mended, sum(len(word) for word, known in telling if known) / sum(
+            len(word) for word, _ in telling
+        )
 
     def _read_word(self, typed: str, unfinished: bool) -> tuple[str, bool]:
         parts = words(typed)
@@ -55,7 +59,9 @@ class Speller:
         costs = dict(self._slips(word)) if len(word) >= _SHORTEST_MENDED else {}
         endings = dict(self._completions(word)) if unfinished else {}
         if best := min(endings or costs, key=(endings or costs).__getitem__, default=None):
-            return best, bool(endings) or len(word) >= _SHORTEST_TRUSTED
+            return best, bool(endings) or (len(best) >= _SHORTEST_TRUSTED and (
+                len(word) >= _SHORTEST_TRUSTED or costs[best] < _COMMON
+            ))
         return typed, False
 
     def _completions(self, start: str) -> Iterator[tuple[str, int]]:

@@ -20,8 +20,9 @@ from serendex_models.terms.spelling import Speller
 from serendex_models.terms.words import clean, key, singular
 
 # Where the text is the start of some terms, those get this much of the confidence.
-_COMPLETING = 0.8
+_COMPLETING = 0.95
 _EXACT = 1.0
+_NEGLIGIBLE = 1e-3
 _CHUNK = 32
 
 
@@ -71,17 +72,18 @@ class Suggester:
     def suggest(self, text: str, *, top: int = 5, min_confidence: float | None = None) -> list[Suggestion]:
         """The likeliest terms first.
 
-        By default there are none where no term fits. A `min_confidence` takes the place of that rule, so 0
-        gives the best guesses for anything but empty input and gibberish.
+        By default there are none where no term fits, and none a thousandth as likely as the first.
+        A `min_confidence` takes the place of both rules, so 0 gives the best guesses
+        for anything but empty input and gibberish.
         """
         if top < 1 or not 0 <= (min_confidence or 0) <= 1:
             raise InputError("top must be 1 or more, and min_confidence between 0 and 1")
         text = clean(text)
-        completions, mended = self._completions(text), self._speller.mend(text)
-        if mended is None and completions is None:
+        completions, (mended, known) = self._completions(text), self._speller.mend(text)
+        if known is None and completions is None:
             return []
-        scores, units = self._scorer.score(mended or text)
-        fit = self._calibration.fit(float(scores.max()), len(text)) if mended else 0.0
+        scores, units = self._scorer.score(mended)
+        fit = 0.0 if known is None else self._calibration.fit(float(scores.max()), len(text), known)
         if min_confidence is None and fit < 0.5:
             fit = 0.0
         scores += self._scorer.bias
@@ -91,10 +93,12 @@ class Suggester:
             confidences *= 1 - _COMPLETING
             confidences[completions] += _COMPLETING * self._completed(text, completions, scores)
         confidences[self._blocked] = 0
+        best = _highest(confidences, top)
+        least = _NEGLIGIBLE * best[0][1] if min_confidence is None else min_confidence
         return [
             Suggestion(self.terms[term], confidence, self._descriptions[self._scorer.best_unit(term, units)])
-            for term, confidence in _highest(confidences, top)
-            if confidence > 0 and confidence >= (min_confidence or 0)
+            for term, confidence in best
+            if confidence > 0 and confidence >= least
         ]
 
     def suggest_all(
@@ -159,7 +163,7 @@ def _blocking_key(name: str) -> str:
     return " ".join(map(singular, name.replace("-", " ").split()))
 
 
-def _highest(values: Floats, count: int) -> Iterator[tuple[int, float]]:
+def _highest(values: Floats, count: int) -> list[tuple[int, float]]:
     places = values.argpartition(-min(count, len(values)))[-count:]
     ranked = sorted(zip((-values[places]).tolist(), places.tolist(), strict=True))
-    return ((place, -value) for value, place in ranked)
+    return [(place, -value) for value, place in ranked]

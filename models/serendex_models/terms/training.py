@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from itertools import chain
 
 from serendex_models.errors import InputError
 from serendex_models.extras import require
@@ -37,13 +36,14 @@ def train_terms(
         raise InputError("give terms, which the texts describe, or keywords, which documents have; not both")
     if design.method != "default" and encoder not in ("auto", "none", None):
         raise InputError("the paper's methods use words alone; leave out the encoder or the method")
+    documents: list[str] = []
     if terms is None:
         from serendex_models.terms.mining import mine
 
-        glossary = mine(texts, keywords, seed=seed)
+        glossary, documents = mine(texts, keywords, seed=seed)
     else:
         glossary = make_glossary(((term or "", text or "") for term, text in paired(terms, texts)), seed=seed)
-    extra = sampled((clean(text) for text in unlabelled if text), _MAX_UNLABELLED, seed=seed)
+    extra = documents + sampled((clean(text) for text in unlabelled if text), _MAX_UNLABELLED, seed=seed)
     learnt = _learn(glossary, extra, None if encoder == "none" else encoder, design, seed)
     counts = {
         "terms": len(glossary.terms),
@@ -57,17 +57,13 @@ def train_terms(
 def _learn(
     glossary: Glossary, unlabelled: list[str], encoder: str | None, design: Design, seed: int
 ) -> Contents:
-    import torch
+    from serendex_models.terms.network import seeded
 
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
+    with seeded(seed):
         if design.method != "default":
             from serendex_models.terms.paper.training import train_paper
 
             return train_paper(glossary, unlabelled, design=design, seed=seed)
-        from serendex_models.terms import default, pretrained
+        from serendex_models.terms.default import train_default
 
-        if encoder == "auto":
-            encoder = pretrained.choose_encoder(list(chain(*glossary.descriptions)))
-        exported = pretrained.export_encoder(encoder) if encoder else None
-        return default.train_default(glossary, unlabelled, exported, design=design, seed=seed)
+        return train_default(glossary, unlabelled, encoder, design=design, seed=seed)

@@ -166,10 +166,9 @@ def suggest(
 @click.option("--out", type=_PATH, default="report.html", help="Where to write the HTML report.")
 def evaluate_terms(*, model: Path, source: Source, term: str, fields: Sequence[str], out: Path) -> None:
     """Measure a terms model on rows of a text and its term that it was not trained on."""
+    from serendex_models.progress import log
     from serendex_models.terms.evaluation import evaluate
     from serendex_models.terms.report import report
-
-    from serendex_models.progress import log
     from serendex_models.terms.suggester import Suggester
 
     suggester = Suggester.load(model)

@@ -1,0 +1,1 @@
+"""Accuracy of term suggestion. `python -m benchmarks.terms --help` lists the parts."""
