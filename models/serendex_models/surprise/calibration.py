@@ -9,9 +9,9 @@ _LENGTH_BANDS = 24
 _BAND_TEXTS = 150
 # Closer together at the top, where the order of the hits is decided.
 _SHARES = np.concatenate([np.linspace(0, 0.98, 50), [0.99, 0.995, 0.998, 0.999, 0.9997]])
-# Knots stay this many standard deviations apart. Many equal texts would otherwise make a step, at which the
-# rounding errors of Python and of the cluster could give different scores.
-_CLOSEST = 0.002
+# The score's greatest slope. Many equal texts would otherwise make a step, at which the rounding errors of
+# Python and of the cluster could give different scores.
+_STEEPEST = 30
 
 
 def fit_calibration(raw: Floats, lengths: Ints, *, by_length: bool) -> Calibration:
@@ -25,11 +25,8 @@ def fit_calibration(raw: Floats, lengths: Ints, *, by_length: bool) -> Calibrati
     standard = (raw - np.interp(lengths, middles, centres)) / np.interp(lengths, middles, scales)
     knots = np.quantile(standard, _SHARES)
     shares = 1 - (1 - _SHARES) * judged.mean()
-    apart = [0]
-    for at in range(1, len(knots)):
-        if knots[at] - knots[apart[-1]] >= max(_CLOSEST, (shares[at] - shares[apart[-1]]) / 20):
-            apart.append(at)
-    knots, shares = knots[apart], np.maximum(shares[apart], 1e-4)
+    ramp = _SHARES / _STEEPEST
+    knots, shares = np.maximum.accumulate(knots - ramp) + ramp, np.maximum(shares, 1e-4)
     # Long tails keep texts in order that lie beyond anything seen in training.
     knots = np.concatenate([[knots[0] - 20], knots, [knots[-1] + 2, knots[-1] + 20]])
     shares = np.concatenate([[0], shares, [1 - (1 - shares[-1]) / 4, 1]])

@@ -4,6 +4,8 @@ import numpy as np
 
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
 
+_CANDIDATES = 4
+
 
 def splice(first: Corpus, second: Corpus) -> Corpus:
     """The first half of each text, then the second half of the other's."""
@@ -13,16 +15,24 @@ def splice(first: Corpus, second: Corpus) -> Corpus:
     )
 
 
-def swap(corpus: Corpus, leaving: Floats, entering: Floats, rng: np.random.Generator) -> Corpus:
-    """Each text with one word replaced. The arrays weigh each word's chance to leave and to enter."""
-    ids = corpus.ids.copy()
-    ids[corpus.draw(leaving, rng)] = _words(entering, len(corpus), rng)
+def swap(
+    corpus: Corpus, leaving: Floats, entering: Floats, roles: Floats, rng: np.random.Generator
+) -> Corpus:
+    """Each text with one word replaced. `leaving` and `entering` weigh each word's chances.
+
+    People keep the grammar when they swap a word, so of a few candidates the one whose row of `roles` is most
+    like the old word's comes in.
+    """
+    ids, places = corpus.ids.copy(), corpus.draw(leaving, rng)
+    candidates = _words(entering, len(corpus) * _CANDIDATES, rng).reshape(len(corpus), _CANDIDATES)
+    likeness = np.einsum("tck,tk->tc", roles[candidates], roles[ids[places]])
+    ids[places] = candidates[np.arange(len(corpus)), likeness.argmax(axis=1)]
     return Corpus(ids, corpus.offsets)
 
 
 def stuff_words(corpus: Corpus, keywords: Floats, rng: np.random.Generator) -> Corpus:
     """Each text with about ten unrelated keywords before or after it."""
-    counts = rng.integers(7, 15, len(corpus))
+    counts = rng.integers(6, 14, len(corpus))
     before = counts * (rng.random(len(corpus)) < 0.25)
     head, tail = (
         Corpus.of_lengths(_words(keywords, int(n.sum()), rng), n) for n in (before, counts - before)

@@ -16,6 +16,7 @@ _TOPICS_PER_SIDE = 3
 _WORDS_PER_SIDE = 5
 # A word with under this share of the heaviest weight on its side ("with", "new") takes no side.
 _BYSTANDER = 0.25
+_ALLIED = 0.1
 
 
 @dataclass(frozen=True)
@@ -95,28 +96,34 @@ def explain(
 
 def _divide_by_vectors(paper: Representations, vectors: Vectors, ids: Ints) -> tuple[NDArray[np.bool_], bool]:
     """The odd word or the lighter part of the best cut, whichever the blend holds likelier; and if it is stuffed."""
-    block, places = ids[:, None], np.arange(len(ids))
+    block = ids[:, None]
     spliced, swapped, stuffed = vectors.clash.blend @ signals(paper, vectors, block)[0]
     contrast = vectors.contrast(block)
     if swapped > spliced:
-        intruders = places == vectors.oddness(block, contrast).argmax()
+        intruders = _with_allies(vectors.vectors[ids], int(vectors.oddness(block, contrast).argmax()))
     else:
-        intruders = places <= contrast.cuts.argmax()
+        intruders = np.arange(len(ids)) <= contrast.cuts.argmax()
         masses = np.sqrt(vectors.squares[ids])
         intruders ^= masses[intruders].sum() > masses.sum() / 2
     return intruders, bool(stuffed > 0)
 
 
+def _with_allies(rows: Floats, intruder: int) -> NDArray[np.bool_]:
+    """Marks the intruder, and the rows that are nearer to it than to the remaining rows; never all of them."""
+    rests = rows.sum(axis=0) - rows[intruder] - rows
+    nearness = rows @ rows[intruder] / np.linalg.norm(rows[intruder]).clip(1e-9)
+    nearness -= np.maximum(dot(rows, rests) / np.linalg.norm(rests, axis=1).clip(1e-9), 0)
+    nearness[intruder] = np.inf
+    marked: NDArray[np.bool_] = nearness > max(_ALLIED * np.linalg.norm(rows, axis=1).mean(), nearness.min())
+    return marked
+
+
 def _divide_by_topics(paper: Representations, ids: Ints) -> NDArray[np.bool_]:
-    """The word that adds most to the divergence, and the words nearer to it than to the rest."""
+    """The word that adds most to the divergence, and its allies."""
     static, importance = paper.static[ids], paper.importance[ids]
     mixture = importance @ static / importance.sum()
-    intruder = ids[np.argmax(importance * dot(static, np.log(static / mixture)))]
-    others = ids != intruder
-    rest = importance[others] @ static[others] / importance[others].sum()
-    nearness = np.sqrt(static) @ (np.sqrt(paper.static[intruder]) - np.sqrt(rest))
-    intruders: NDArray[np.bool_] = ~others | (nearness > max(0, nearness[others].min()))
-    return intruders
+    intruder = np.argmax(importance * dot(static, np.log(static / mixture)))
+    return _with_allies(np.sqrt(static) - np.sqrt(paper.prior), int(intruder))
 
 
 def _side(ids: Ints, words: list[str], paper: Representations, names: list[list[str]]) -> Side:

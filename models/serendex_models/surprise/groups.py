@@ -11,7 +11,7 @@ from scipy.cluster.vq import kmeans2, vq
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
 
 NO_GROUP = -1
-_MAX_CLUSTERS = 60
+_MAX_CLUSTERS = 120
 _CLUSTERED_TEXTS = 30_000
 
 
@@ -34,6 +34,12 @@ class Groups:
         """For each text, another of its group; itself if it is alone there."""
         steps = rng.integers(1, np.maximum(self._sizes[texts], 2))
         return self._order[self._starts[texts] + (self._places[texts] + steps) % self._sizes[texts]]
+
+    def strangers(self, texts: Ints, rng: np.random.Generator) -> Ints:
+        """For each text, one from outside its group; any text if its group holds them all."""
+        total = len(self.numbers)
+        outside = np.where(self._sizes[texts] < total, total - self._sizes[texts], total)
+        return self._order[(self._starts[texts] + self._sizes[texts] + rng.integers(outside)) % total]
 
 
 def number_groups(names: Iterable[Hashable]) -> Ints:

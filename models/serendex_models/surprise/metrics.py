@@ -10,3 +10,12 @@ def auc(negatives: Floats, positives: Floats) -> float:
     ordered = np.sort(negatives)
     beaten = np.searchsorted(ordered, positives) + np.searchsorted(ordered, positives, side="right")
     return float(beaten.mean() / 2 / len(ordered))
+
+
+def roc(negatives: Floats, positives: Floats) -> tuple[list[float], list[float]]:
+    """The shares of negatives and of positives that pass, as the threshold falls."""
+    thresholds = np.append(np.inf, np.unique(np.concatenate([negatives, positives]))[::-1])
+    false, true = (
+        1 - np.searchsorted(np.sort(side), thresholds) / len(side) for side in (negatives, positives)
+    )
+    return false.tolist(), true.tolist()

@@ -82,7 +82,14 @@ class SurpriseModel:
 
     def score(self, texts: Iterable[str | None]) -> list[float]:
         """For each text, the share of training texts that are less surprising; 0 if there is nothing to judge."""
-        return [score for corpus, _ in self._read(texts) for score in self._scores(corpus).tolist()]
+        return [score for corpus, _ in self._read(texts) for score in self.score_words(corpus).tolist()]
+
+    def score_words(self, known: Corpus) -> Floats:
+        """`score`, for texts that `vocabulary` has already encoded."""
+        corpus = known.without_repeats(self.tables.window)
+        raw = each_text(corpus, self.scorer.raw)
+        scores = calibrate(self.tables.calibration, raw, corpus.lengths)
+        return np.where(known.is_varied(), scores, 0).round(DIGITS)
 
     def annotate(self, texts: Iterable[str | None], dense: bool = False) -> list[dict[str, Any]]:
         """The `surprise` object of each text. Values that an engine would reject are left out."""
@@ -105,12 +112,6 @@ class SurpriseModel:
     def _read(self, texts: Iterable[str | None]) -> Iterator[tuple[Corpus, Ints]]:
         return map(self.vocabulary.encode, _batches(texts))
 
-    def _scores(self, known: Corpus) -> Floats:
-        corpus = known.without_repeats(self.tables.window)
-        raw = each_text(corpus, self.scorer.raw)
-        scores = calibrate(self.tables.calibration, raw, corpus.lengths)
-        return np.where(known.is_varied(), scores, 0).round(DIGITS)
-
     def _objects(self, known: Corpus, totals: Ints, dense: bool) -> Iterator[dict[str, Any]]:
         mixtures = each_text(
             known.without_repeats(self.tables.window), self.scorer.paper.mixture, self.topic_count
@@ -120,7 +121,7 @@ class SurpriseModel:
         weights = np.maximum(np.take_along_axis(mixtures, strongest, axis=1).round(DIGITS), 10.0**-DIGITS)
         names = np.array([str(topic) for topic in range(self.topic_count)], dtype=object)[strongest]
         coverages = np.where(totals > 0, known.lengths / np.maximum(totals, 1), -1).round(DIGITS)
-        columns = self._scores(known), known.is_varied(), names, weights, coverages
+        columns = self.score_words(known), known.is_varied(), names, weights, coverages
         for row, (score, judged, topics, shares, coverage) in enumerate(
             zip(*(column.tolist() for column in columns), strict=True)
         ):

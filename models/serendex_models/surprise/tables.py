@@ -9,17 +9,11 @@ import numpy as np
 
 from serendex_models.surprise.corpus import Floats, Ints
 
-LEVELS = 45
-"""Per-word numbers are whole, from -LEVELS to LEVELS, so that each fits one printable character."""
-
-SIMILARITY_ONE = 8099
-"""The stored similarity of a topic to itself: the largest number that two such characters hold."""
-
-VECTOR_ONE = 30
-"""The stored value of 1 in a word vector."""
-
-BIAS_ONE = 5
-"""The stored value of 1 in a word's bias."""
+# Words' numbers are stored as integers from -LEVELS to LEVELS. Stored models depend on these four.
+LEVELS = 127
+VECTOR_ONE = 64
+BIAS_ONE = 10
+SIMILARITY_ONE = 10_000
 
 
 @dataclass(frozen=True)

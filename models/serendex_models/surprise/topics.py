@@ -41,8 +41,7 @@ def learn_topics(
     texts = rng.permutation(len(corpus))
     texts = texts[np.cumsum(corpus.lengths[texts]) <= effort.tokens]
     count = int(np.clip(corpus.lengths[texts].sum() ** 0.5 / 4, _MIN_TOPICS, effort.topics))
-    size = int(np.clip(len(texts) / (_POOLS_PER_TOPIC * count), 1, _LARGEST_POOL))
-    pools = _pool(corpus.take(texts), groups[texts], size)
+    pools = pool(corpus.take(texts), groups[texts], count)
     word_counts, pool_counts = _sample(pools, words, count, effort.sweeps, int(rng.integers(2**31)))
     return _compact(word_counts, topic_similarity(pool_counts), effort.topics_per_word)
 
@@ -55,13 +54,14 @@ def topic_similarity(document_counts: Floats) -> Floats:
 
 
 def topic_prior(diffused: Floats) -> Floats:
-    """The paper's P0."""
-    prior: Floats = diffused.sum(axis=0) / diffused.sum()
+    """The paper's P0. Scoring divides by it, so it is never quite 0."""
+    prior: Floats = np.maximum(diffused.sum(axis=0) / diffused.sum(), 1e-9)
     return prior
 
 
-def _pool(corpus: Corpus, groups: Ints, size: int) -> Corpus:
-    """Join each group's texts, `size` at a time."""
+def pool(corpus: Corpus, groups: Ints, topics: int) -> Corpus:
+    """Join each group's texts into longer documents, but leave enough documents to tell the topics apart."""
+    size = int(np.clip(len(corpus) / (_POOLS_PER_TOPIC * topics), 1, _LARGEST_POOL))
     order = np.argsort(groups, kind="stable")
     places = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
     ordered = corpus.take(order)
@@ -74,8 +74,8 @@ def _sample(pools: Corpus, words: int, count: int, sweeps: int, seed: int) -> tu
 
     lda = tomotopy.LDAModel(k=count, seed=seed)
     names = np.array([str(word) for word in range(words)], dtype=object)
-    for pool in np.split(pools.ids, pools.offsets[1:-1]):
-        lda.add_doc(names[pool].tolist())
+    for ids in np.split(pools.ids, pools.offsets[1:-1]):
+        lda.add_doc(names[ids].tolist())
     with warnings.catch_warnings(
         action="ignore"
     ):  # it warns of varying results, but PARTITION repeats itself

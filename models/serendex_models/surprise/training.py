@@ -14,9 +14,9 @@ from serendex_models.surprise.calibration import fit_calibration
 from serendex_models.surprise.corpus import Corpus, Ints
 from serendex_models.surprise.groups import NO_GROUP, Groups, fill_groups, number_groups
 from serendex_models.surprise.model import SurpriseModel, as_texts
-from serendex_models.surprise.sampling import Example, draw
+from serendex_models.surprise.sampling import Example, draw, example
 from serendex_models.surprise.scoring import Representations, Scorer, each_text
-from serendex_models.surprise.supervised import UNLABELLED, check_labels, fit_taste, read_label
+from serendex_models.surprise.supervised import UNLABELLED, check_labels, fit_taste
 from serendex_models.surprise.tables import LEVELS, VECTOR_ONE, Clash, Tables, Topics, quantise
 from serendex_models.surprise.topics import FULL, LIGHT, learn_topics
 from serendex_models.surprise.vectors import SKETCH, SUBJECTS, learn_links, learn_subjects
@@ -76,21 +76,14 @@ def _examples(
         if group is ended or label is ended:
             raise mismatch
         if text:
-            yield Example(text, group_name(group), UNLABELLED if label is None else read_label(label))
+            yield example(text, group, label)
     for given, stream in ((groups, group_stream), (labels, label_stream)):
         if given is not None and next(stream, ended) is not ended:
             raise mismatch
 
 
-def group_name(value: object) -> str:
-    """A group as text, empty if it is missing. Of several, the first counts."""
-    if isinstance(value, list | tuple):
-        return group_name(value[0]) if value else ""
-    return "" if value is None or value != value else str(value).strip()
-
-
 def _learn(examples: list[Example], method: str, rng: np.random.Generator) -> tuple[Tables, dict[str, Any]]:
-    texts = [example.text for example in examples]
+    texts = [one.text for one in examples]
     # The examples are in random order, so the first ones are a fair part to hold out.
     reserved = int(min(_MAX_HELD_OUT, max(_HELD_OUT_SHARE * len(texts), MIN_TEXTS / 5)))
     words = choose_words(texts[reserved:])
@@ -104,7 +97,7 @@ def _learn(examples: list[Example], method: str, rng: np.random.Generator) -> tu
     window = _WINDOW if method == "default" else 0
     corpus = known.take(usable).without_repeats(window)
     given = number_groups(examples[text].group for text in usable)
-    groups = _complete_groups(corpus, given, len(words), rng)
+    groups = _complete_groups(corpus, given, words, rng)
     topics = learn_topics(corpus, groups, len(words), LIGHT if method == "default" else FULL, rng)
     clash = taste = None
     if method == "default":
@@ -139,7 +132,7 @@ def _check_size(texts: int, usable: int, held: int, words: int) -> None:
         log.warning("Only %s texts to learn from: scores will be rough below some thousands", f"{usable:,}")
 
 
-def _complete_groups(corpus: Corpus, given: Ints, words: int, rng: np.random.Generator) -> Ints:
+def _complete_groups(corpus: Corpus, given: Ints, words: list[str], rng: np.random.Generator) -> Ints:
     if np.mean(given == NO_GROUP) < 0.02:
         return given
     return fill_groups(given, corpus, learn_subjects(corpus, Groups(given), words, SKETCH, rng), rng)
@@ -150,8 +143,8 @@ def _learn_clash(
 ) -> Clash:
     """Vectors fit the texts that they were learnt from too well, so the blend is fitted on the first `held`."""
     seen = corpus.take(np.arange(held, len(corpus)))
-    vectors = learn_subjects(seen, Groups(groups[held:]), len(words), SUBJECTS, rng)
-    leads, follows = learn_links(seen, len(words), rng)
+    vectors = learn_subjects(seen, Groups(groups[held:]), words, SUBJECTS, rng)
+    leads, follows = learn_links(seen, words, rng)
     unweighted = Clash(
         vectors=quantise(vectors, VECTOR_ONE),
         leads=quantise(leads, LEVELS),

@@ -18,10 +18,12 @@ from serendex_models.surprise.scoring import dot
 _BATCH = 4096
 _MIN_STEPS = 40
 _LONGEST_SPAN = 48
+_TITLE_WORDS = 10
 _ONE_WORD = 0.35  # of pairs: one word against the rest of its text
 _MATES = 0.35  # of pairs: parts of two texts of one group
-_DROPOUT = 0.15
-_RATE = 1.0
+_RATE = 1.5
+_STEM_LETTERS = 6
+_ENDING_LETTERS = 2
 
 
 class Objective(NamedTuple):
@@ -33,20 +35,23 @@ class Objective(NamedTuple):
     pairs_per_token: float
     max_pairs: int
 
+    def pairs(self, corpus: Corpus) -> float:
+        return min(len(corpus.ids) * self.pairs_per_token, self.max_pairs)
 
-SKETCH = Objective(32, 3.0, 128, 1.5, 0.005, 0.6, 800_000)
-SUBJECTS = Objective(48, 4.5, 128, 1.5, 0.005, 2.0, 4_000_000)
-LINKS = Objective(12, 6.0, 32, 2.0, 0.003, 2.0, 4_000_000)
+
+SKETCH = Objective(32, 3.0, 64, 1.5, 0.002, 0.8, 800_000)
+SUBJECTS = Objective(48, 4.5, 64, 1.5, 0.002, 3.0, 6_000_000)
+LINKS = Objective(16, 5.0, 32, 2.0, 0.015, 2.5, 8_000_000)
 
 # A batch is a list of words and the row of each. Rows i and i + _BATCH are the two sides of pair i.
 Batch = tuple[Ints, Ints]
 
 
 def learn_subjects(
-    corpus: Corpus, groups: Groups, words: int, objective: Objective, rng: np.random.Generator
+    corpus: Corpus, groups: Groups, words: list[str], objective: Objective, rng: np.random.Generator
 ) -> Floats:
     """Vectors whose sums are close for parts of one text, or of one group."""
-    frequencies = np.bincount(corpus.ids, minlength=words) / len(corpus.ids)
+    frequencies = np.bincount(corpus.ids, minlength=len(words)) / len(corpus.ids)
     salience = np.minimum(1, np.sqrt(1e-3 / (frequencies + 1e-9)))
 
     def batch() -> Batch:
@@ -66,23 +71,46 @@ def learn_subjects(
         rows = np.concatenate(
             [(spans.owners + _BATCH * second)[own], np.flatnonzero(mated)[others.owners] + _BATCH]
         )
-        kept = rng.random(len(ids)) >= _DROPOUT
-        return ids[kept], rows[kept]
+        return ids, rows
 
-    return _fit(batch, words, len(corpus.ids), objective, rng, "Learning words")
+    # A pair from a long text holds more words, and so both costs more and teaches more.
+    width = max(1, np.minimum(corpus.lengths, _LONGEST_SPAN).mean() / _TITLE_WORDS)
+    return _fit(batch, stems(words), objective.pairs(corpus) / width, objective, rng, "Learning words")
 
 
-def learn_links(corpus: Corpus, words: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def learn_links(corpus: Corpus, words: list[str], rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Two vectors a word, shorter than 1: the first of one word is close to the second of words that follow it."""
     firsts = np.flatnonzero(np.diff(corpus.owners) == 0)
 
     def batch() -> Batch:
         places = rng.choice(firsts, _BATCH)
-        return np.concatenate([corpus.ids[places], corpus.ids[places + 1] + words]), np.arange(2 * _BATCH)
+        return np.concatenate([corpus.ids[places], corpus.ids[places + 1] + len(words)]), np.arange(
+            2 * _BATCH
+        )
 
-    table = _fit(batch, 2 * words, len(corpus.ids), LINKS, rng, "Learning phrases")
+    endings = _numbered([word[-_ENDING_LETTERS:] for word in words])
+    table = _fit(
+        batch,
+        np.concatenate([endings, endings + endings.max() + 1]),
+        LINKS.pairs(corpus),
+        LINKS,
+        rng,
+        "Learning phrases",
+    )
     table /= np.sqrt(dot(table, table) + 1)[:, None]
-    return table[:words], table[words:]
+    return table[: len(words)], table[len(words) :]
+
+
+def stems(words: list[str]) -> Ints:
+    """A crude family for each word, by rules that suit any language with endings."""
+    known = set(words)
+    return _numbered(
+        [(word[:-1] if len(word) > 3 and word[:-1] in known else word)[:_STEM_LETTERS] for word in words]
+    )
+
+
+def _numbered(names: list[str]) -> Ints:
+    return np.unique(names, return_inverse=True)[1]
 
 
 def _random_spans(corpus: Corpus, texts: Ints, lengths: Ints, rng: np.random.Generator) -> Corpus:
@@ -92,32 +120,55 @@ def _random_spans(corpus: Corpus, texts: Ints, lengths: Ints, rng: np.random.Gen
 
 def _fit(
     batch: Callable[[], Batch],
-    size: int,
-    tokens: int,
+    families: Ints,
+    pairs: float,
     objective: Objective,
     rng: np.random.Generator,
     name: str,
 ) -> Floats:
-    """Adagrad, with one step size for each word, on a logistic loss over the cosines of the batch."""
-    table = rng.standard_normal((size, objective.dimensions), dtype=np.float32) * 0.015
-    history = np.full(size, 1e-3, dtype=np.float32)
+    """Minimise a logistic loss over the cosines of each batch.
+
+    A word's vector is its own part plus a part that its family shares, so rare words learn from common kin.
+    """
+    own, shared = (_Table(size, objective, rng) for size in (len(families), int(families.max()) + 1))
     offset = -objective.sharpness / 4
-    steps = max(_MIN_STEPS, int(min(tokens * objective.pairs_per_token, objective.max_pairs)) // _BATCH)
+    steps = max(_MIN_STEPS, int(pairs) // _BATCH)
     for step in bar(name, range(steps), unit="steps"):
-        ids, rows = batch()
-        present = np.bincount(ids, minlength=size) > 0
-        used, columns = np.flatnonzero(present), (np.cumsum(present) - 1)[ids]
-        bags = sparse.csr_array(
-            (np.ones(len(ids), np.float32), (rows, columns)), shape=(2 * _BATCH, len(used))
-        )
-        vectors = table.take(used, axis=0)
+        words, bags = _incidence(*batch(), 2 * _BATCH)
+        kin, membership = _incidence(families[words], np.arange(len(words)), len(words))
+        vectors = own.rows.take(words, axis=0) + shared.rows.take(families[words], axis=0)
         slopes, excess = _slopes(bags @ vectors, offset, objective)
-        gradient = bags.T @ slopes + objective.decay * vectors
-        history[used] += dot(gradient, gradient)
-        gradient *= (_RATE * min(1, 2 * (1 - step / steps)) / np.sqrt(history[used]))[:, None]
-        table[used] = vectors - gradient
+        gradient = bags.T @ slopes
+        rate = _RATE * min(1, 2 * (1 - step / steps))
+        shared.descend(kin, membership.T @ gradient, rate)
+        own.descend(words, gradient, rate)
         offset -= excess
+    table: Floats = own.rows + shared.rows[families]
     return table
+
+
+class _Table:
+    """Vectors that learn by Adagrad, with one step size for each."""
+
+    def __init__(self, size: int, objective: Objective, rng: np.random.Generator) -> None:
+        self.rows = rng.standard_normal((size, objective.dimensions), dtype=np.float32) * 0.015
+        self._history = np.full(size, 1e-3, dtype=np.float32)
+        self._decay = objective.decay
+
+    def descend(self, used: Ints, gradient: Floats, rate: float) -> None:
+        rows = self.rows.take(used, axis=0)
+        gradient += self._decay * rows
+        self._history[used] += dot(gradient, gradient)
+        gradient *= (rate / np.sqrt(self._history[used]))[:, None]
+        rows -= gradient
+        self.rows[used] = rows
+
+
+def _incidence(ids: Ints, rows: Ints, height: int) -> tuple[Ints, sparse.coo_array]:
+    """The distinct ids, and a matrix that counts them in each row."""
+    present = np.bincount(ids) > 0
+    used, columns = np.flatnonzero(present), (np.cumsum(present) - 1)[ids]
+    return used, sparse.coo_array((np.ones(len(ids), np.float32), (rows, columns)), shape=(height, len(used)))
 
 
 def _slopes(sums: Floats, offset: float, objective: Objective) -> tuple[Floats, float]:

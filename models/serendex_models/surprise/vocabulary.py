@@ -17,7 +17,7 @@ _ANALYSED_CHARACTERS = 4_000_000
 # Below this share of the letters, a few foreign names do not make training ask for the analyser.
 _UNSPACED_SHARE = 0.05
 _BATCH = 2_000
-_UNKNOWN, _ENDED = -1, -2
+UNKNOWN, _ENDED = -1, -2
 
 
 class Vocabulary:
@@ -34,7 +34,7 @@ class Vocabulary:
 
     def number(self, pieces: Sequence[bytes]) -> Ints:
         """Each piece's place in the vocabulary, negative if it has none."""
-        return np.fromiter(map(self._numbers.get, pieces, repeat(_UNKNOWN)), np.int32, len(pieces))
+        return np.fromiter(map(self._numbers.get, pieces, repeat(UNKNOWN)), np.int32, len(pieces))
 
     def encode(self, texts: Sequence[str]) -> tuple[Corpus, Ints]:
         """The known words of each text, and how many words each has in all."""
@@ -62,7 +62,7 @@ class Vocabulary:
 
 
 def choose_words(texts: Sequence[str]) -> list[str]:
-    """The commonest words, commonest first. Numbers, codes and lone letters are left out: they are no subject."""
+    """The commonest words, commonest first."""
     runs: Counter[bytes] = Counter()
     for at in range(0, len(texts), _BATCH):
         runs.update(split(texts[at : at + _BATCH]))
@@ -73,11 +73,16 @@ def choose_words(texts: Sequence[str]) -> list[str]:
         word = run.decode()
         if is_unspaced(word):
             unspaced[word] = n
-        elif 1 < len(word) <= _LONGEST_WORD and not any(map(str.isnumeric, word)):
+        elif is_wordlike(word):
             counts[word] = n
     if _letters(unspaced) > _UNSPACED_SHARE * _letters(counts):
         counts.update(count_morphemes(_thinned(unspaced)))
     return [word for word, n in counts.most_common(MAX_WORDS) if n >= _MIN_COUNT]
+
+
+def is_wordlike(run: str) -> bool:
+    """Numbers, model codes and lone letters name no subject, and sellers can add them at will."""
+    return 1 < len(run) <= _LONGEST_WORD and not any(map(str.isnumeric, run))
 
 
 def _letters(counts: Counter[str]) -> int:

@@ -1,0 +1,144 @@
+import csv
+import json
+
+import pytest
+
+from serendex_indexer.load import load
+from serendex_models.surprise.model import SurpriseModel
+from tests.support.corpus import products, surprise_model
+
+
+def write_csv(path, **columns):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
+    return path
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    path = tmp_path_factory.mktemp("surprise") / "model"
+    surprise_model().save(path)
+    return path
+
+
+@pytest.fixture
+def held_out(tmp_path):
+    titles, groups = products(300, seed=9)
+    titles[:10] = [f"<script>alert(1)</script> lipstick drill hammer {n}" for n in range(10)]
+    return write_csv(tmp_path / "held.csv", title=titles, category=groups, odd=[1] * 10 + [0] * 290)
+
+
+def test_train_gives_the_model_that_python_does(run, tmp_path):
+    titles, groups = products(3000)
+    file = write_csv(tmp_path / "shop.csv", Title=titles, category=groups)
+    result = run("train", "surprise", file, "--text", "title", "--group", "category", "--out", tmp_path / "m")
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert SurpriseModel.load(tmp_path / "m").id == surprise_model().id
+
+
+def test_train_joins_columns_and_takes_labels(run, tmp_path):
+    titles, groups = products(400)
+    names, bodies = zip(*(title.split(maxsplit=1) for title in titles), strict=True)
+    file = write_csv(tmp_path / "shop.csv", name=names, body=bodies, liked=[g == "pets" for g in groups])
+    run(
+        "train",
+        "surprise",
+        file,
+        "--text",
+        "name",
+        "--text",
+        "body",
+        "--label",
+        "liked",
+        "--out",
+        tmp_path / "m",
+    )
+    model = SurpriseModel.load(tmp_path / "m")
+    assert (model.method, model.fields, model.summary["texts"]) == ("svm", ("name", "body"), 400)
+
+
+def test_train_and_evaluate_read_an_index(run, cluster, url, index, tmp_path):
+    rows = [{"item": {"name": title}, "kind": [group]} for title, group in zip(*products(500), strict=True)]
+    load(cluster, rows, index=index)
+    cluster.request("POST", f"/{index}/_refresh")
+    source = "--index", index, "--url", url, "--group", "kind"
+    run("train", "surprise", *source, "--text", "item.name", "--out", tmp_path / "m")
+    summary = SurpriseModel.load(tmp_path / "m").summary
+    assert (summary["texts"], summary["groups"]) == (500, 12)
+    assert "This model" in run("evaluate", tmp_path / "m", *source, "--out", tmp_path / "r.html").stdout
+
+
+def test_a_small_corpus_is_one_line_and_leaves_no_folder(run, tmp_path):
+    file = write_csv(tmp_path / "shop.csv", title=products(5)[0])
+    result = run("train", "surprise", file, "--text", "title", "--out", tmp_path / "m")
+    assert result.exit_code == 1
+    assert "too small" in result.stderr
+    assert result.stderr.count("\n") == 1
+    assert not (tmp_path / "m").exists()
+
+
+def test_score_prints_each_row_in_order_with_its_object(run, folder, tmp_path):
+    titles = ["cappuccino potato chips", "", *products(5000, seed=5)[0]]
+    file = write_csv(tmp_path / "rows.csv", id=[f"{n:05}" for n in range(len(titles))], name=titles)
+    rows = [json.loads(line) for line in run("score", folder, file, "--text", "name").stdout.splitlines()]
+    assert [(row["id"], row["name"] or "") for row in rows] == [
+        (f"{n:05}", title) for n, title in enumerate(titles)
+    ]
+    assert [row["surprise"]["score"] for row in rows] == pytest.approx(
+        surprise_model().score(titles), abs=2e-4
+    )
+    assert rows[0]["surprise"]["model"] == surprise_model().id
+
+
+def test_score_names_a_missing_column(run, folder, tmp_path):
+    result = run("score", folder, write_csv(tmp_path / "rows.csv", name=["chips"], price=[1]))
+    assert result.exit_code == 1
+    assert "title" in result.stderr
+
+
+def test_explain_in_the_terminal_and_as_json(run, folder):
+    shown = run("explain", folder, "Cappuccino potato chips qwzx").stdout
+    assert '"cappuccino" clashes with "potato chips"' in shown
+    assert "unknown: qwzx" in shown
+    assert (
+        json.loads(run("explain", folder, "Cappuccino potato chips", "--json").stdout)["words"][0]["side"]
+        == 0
+    )
+    assert "nothing to judge" in run("explain", folder, "").stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "trial"),
+    [((), "splices"), (("--group", "category"), "splices"), (("--label", "odd"), "labels")],
+)
+def test_evaluate_writes_one_self_contained_report(run, folder, held_out, tmp_path, options, trial):
+    result = run("evaluate", folder, held_out, *options, "--out", tmp_path / "new" / "report.html")
+    header, ours, *others = result.stdout.splitlines()
+    assert trial in header
+    assert float(ours.split()[2]) > 0.9
+    assert len(others) == 9
+    page = (tmp_path / "new" / "report.html").read_text()
+    for part in (
+        "Most surprising",
+        "Least surprising",
+        "ROC curves",
+        "Distribution",
+        "coverage",
+        "Topics",
+        "DPP",
+    ):
+        assert part in page
+    assert "&lt;script&gt;" in page
+    assert "<script" not in page
+
+
+def test_evaluate_never_writes_over_the_rows(run, folder, held_out):
+    before = held_out.read_bytes()
+    assert run("evaluate", folder, held_out, "--out", held_out).exit_code == 2
+    assert held_out.read_bytes() == before
+
+
+def test_evaluate_refuses_texts_of_another_kind(run, folder, tmp_path):
+    result = run("evaluate", folder, write_csv(tmp_path / "rows.csv", title=["qwzx zzz"] * 50, n=range(50)))
+    assert result.exit_code == 1
+    assert "only 0 of 50" in result.stderr
