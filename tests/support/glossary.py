@@ -1,6 +1,7 @@
 """A small glossary, and a terms model of it that needs no download."""
 
 from functools import cache
+from itertools import permutations
 
 from serendex_models.terms.training import train_terms
 
@@ -96,3 +97,19 @@ def train(**options):
 def terms_model():
     """Shared by many tests: save it and load a copy before blocking terms."""
     return train()
+
+
+def shop_documents():
+    """Titles with a `kind`, for mining."""
+    kinds = {
+        "hummus": ("chickpea", "tahini", "garlic", "dip"),
+        "soda": ("fizzy", "cola", "lemon", "cans"),
+        "ice cream": ("frozen", "vanilla", "tub", "scoop"),
+        "crème brûlée": ("custard", "burnt", "sugar", "ramekin"),
+    }
+    return [
+        {"title": f"{brand}, {first} {second} {kind}".title(), "kind": kind}
+        for kind, words in kinds.items()
+        for first, second in permutations(words, 2)
+        for brand in ("joe's", "acme", "northfield")
+    ]

@@ -34,7 +34,7 @@ class Calibration:
         return max(min(fit, 0.5 * known / _LEAST_KNOWN), _NEVER_NONE)
 
     def shares(self, scores: Floats, length: int) -> Floats:
-        shares = scores - scores.max()
+        shares: Floats = scores - scores.max()
         shares *= np.float32(self._at(self.scales, length))
         np.exp(shares, out=shares)
         shares /= shares.sum()

@@ -11,7 +11,7 @@ from serendex_models.errors import InputError
 from serendex_models.extras import require
 from serendex_models.progress import bar, log
 from serendex_models.terms.glossary import sampled
-from serendex_models.terms.runtime import Floats, Ints
+from serendex_models.terms.runtime import Flags, Floats, Ints
 from serendex_models.terms.suggester import Suggester, Suggestion
 from serendex_models.terms.words import clean, key
 
@@ -157,7 +157,7 @@ def _typing(
     return curves
 
 
-def _bands(answers: Sequence[Sequence[Suggestion]], right: Any) -> Iterator[tuple[float, float, int]]:
+def _bands(answers: Sequence[Sequence[Suggestion]], right: Flags) -> Iterator[tuple[float, float, int]]:
     confidences = np.array([found[0].confidence if found else 0 for found in answers])
     bands = np.minimum(confidences * _BINS, _BINS - 1).astype(int)
     for inside in (bands == band for band in np.unique(bands)):

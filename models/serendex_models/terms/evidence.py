@@ -99,7 +99,7 @@ class Evidence:
         nearest, *rest = map(np.float32, weights)
         dense = sum(weight * table for weight, table in zip(rest[:3], self._dense, strict=True))
         sparse = sum(weight * table for weight, table in zip(rest[3:6], self._sparse, strict=True))
-        units = dense[self.units.terms]
+        units = np.asarray(dense)[self.units.terms]
         units += nearest * self._nearest
         return OutputLayer(self.units, units, _strongest(sparse), np.array(rest[6:]) @ self._biases)
 

@@ -1,9 +1,10 @@
 """From torch to ONNX."""
 
 import logging
+import math
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,17 +34,20 @@ def to_onnx(
     return bytes(graph.SerializeToString())
 
 
-def to_int8(graph: bytes, *, least: int = 0, operators: Sequence[str] = ("MatMul", "Gather")) -> bytes:
+def to_int8(graph: bytes, *, least: int = 0) -> bytes:
     """Stores the tables of `least` numbers or more in a quarter of the space, which also runs faster."""
     model = onnx.load_from_string(graph)
-    small = {table.name for table in model.graph.initializer if torch.Size(table.dims).numel() < least}
+    large = {table.name for table in model.graph.initializer if math.prod(table.dims) >= least}
+    nodes = [node.name for node in model.graph.node if large.intersection(node.input)]
+    if not nodes:
+        return graph
     with tempfile.TemporaryDirectory() as folder, _quietly():
         target = Path(folder) / "int8.onnx"
         quantize_dynamic(
             model,
             target,
-            op_types_to_quantize=list(operators),
-            nodes_to_exclude=[node.name for node in model.graph.node if small.intersection(node.input)],
+            op_types_to_quantize=["MatMul", "Gather"],
+            nodes_to_quantize=nodes,
             per_channel=True,
             reduce_range=True,  # full-range weights overflow on processors that lack VNNI
         )

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from serendex_models.errors import InputError
 from serendex_models.terms.english import FUNCTION_WORDS
 from serendex_models.terms.runtime import Floats, Ints
 from serendex_models.terms.words import singular, words
@@ -33,6 +34,8 @@ class WordFeatures:
         """Unlabelled text says how rare a feature is, and adds only those that it repeats."""
         counts = _count(texts)
         counts.update({name: n for name, n in _count(unlabelled).items() if n > 2 or name in counts})
+        if not counts:
+            raise InputError("the texts hold no words; check that the right column is named")
         # Stems are kept longest: a rare one may be all that tells two terms apart.
         kept = sorted(counts, key=lambda name: -counts[name] * (4 if _share(name) == 1 else 1))[:_MOST]
         names = sorted(kept, key=lambda name: -counts[name])

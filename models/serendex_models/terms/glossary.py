@@ -40,7 +40,8 @@ class Glossary:
 def make_glossary(rows: Iterable[tuple[str, str]], *, seed: int = 0) -> Glossary:
     """From (term, text) rows. A term with no text is described by its own name."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    texts: dict[str, dict[str, None]] = defaultdict(dict)
+    texts: dict[str, list[str]] = defaultdict(list)
+    random = Random(seed)
     for term, text in rows:
         if len(term) > MAX_TERM_CHARACTERS:
             raise InputError(
@@ -50,8 +51,8 @@ def make_glossary(rows: Iterable[tuple[str, str]], *, seed: int = 0) -> Glossary
         if spelling := " ".join(clean(term).split()):
             name = key(spelling)
             spellings[name][spelling] += 1
-            if text := clean(text).strip():
-                texts[name][text] = None
+            if (text := clean(text).strip()) and text not in texts[name]:
+                _offer(texts[name], text, spellings[name].total(), _MAX_DESCRIPTIONS_OF_A_TERM, random)
         if len(spellings) > MAX_TERMS:
             raise InputError(f"there are more than {MAX_TERMS:,} terms; keep the commonest and train again")
     if len(spellings) < 2 or not texts:
@@ -60,9 +61,8 @@ def make_glossary(rows: Iterable[tuple[str, str]], *, seed: int = 0) -> Glossary
         )
     names = sorted(spellings)
     terms = [name if name in spellings[name] else spellings[name].most_common(1)[0][0] for name in names]
-    described = [list(texts[name]) or [term] for name, term in zip(names, terms, strict=True)]
+    described = [texts[name] or [term] for name, term in zip(names, terms, strict=True)]
     most = fair_share([len(some) for some in described], _MAX_DESCRIPTIONS, _MAX_DESCRIPTIONS_OF_A_TERM)
-    random = Random(seed)
     kept = [random.sample(some, most) if len(some) > most else some for some in described]
     return Glossary(terms, kept, [spellings[name].total() for name in names])
 
@@ -87,9 +87,14 @@ def sampled(items: Iterable[T], size: int, *, seed: int) -> list[T]:
     """A fair sample of a stream, which is never held whole."""
     random = Random(seed)
     kept: list[T] = []
-    for number, item in enumerate(items):
-        if number < size:
-            kept.append(item)
-        elif (place := random.randrange(number + 1)) < size:
-            kept[place] = item
+    for seen, item in enumerate(items, 1):
+        _offer(kept, item, seen, size, random)
     return kept
+
+
+def _offer(kept: list[T], item: T, seen: int, size: int, random: Random) -> None:
+    """One step of reservoir sampling."""
+    if len(kept) < size:
+        kept.append(item)
+    elif (place := random.randrange(seen)) < size:
+        kept[place] = item

@@ -33,7 +33,7 @@ class Served(torch.nn.Module):
     def forward(self, features: Tensor, values: Tensor, sentence: Tensor | None = None) -> Tensor:
         rows = torch.nn.functional.embedding(features.clamp(max=len(self.table) - 1), self.table)
         code = values[None] @ rows + self.bias
-        if self.sentence is not None:
+        if sentence is not None and self.sentence is not None:
             code = code + sentence @ self.sentence
         code = self.activation(code)
         for layer in self.upper:

@@ -12,7 +12,7 @@ from serendex_models.terms.confidence import Calibration
 from serendex_models.terms.evidence import PRIORS, Evidence, Weights
 from serendex_models.terms.examples import Examples, Links
 from serendex_models.terms.paper import search
-from serendex_models.terms.runtime import Floats, Ints
+from serendex_models.terms.runtime import Flags, Floats, Ints
 
 _ENOUGH, _TOO_FEW = 1_500, 40
 _CANDIDATES = 256
@@ -30,7 +30,7 @@ class Trials:
     evidence: Floats
     truths: Ints
     lengths: Ints
-    whole: Ints
+    whole: Flags
 
 
 def folds(examples: Examples, *, seed: int) -> Iterator[Links]:
@@ -103,7 +103,7 @@ def calibrate(trials: Trials, weights: Weights) -> Calibration:
     vector = np.array(weights, np.float32)
     scores = trials.evidence @ vector
     best = (trials.evidence[:, :, :-PRIORS] @ vector[:-PRIORS]).max(1)
-    whole = trials.whole.astype(bool)
+    whole = trials.whole
     full = max(float(np.quantile(trials.lengths[whole], 0.1)), 4)
     short = ~whole & (trials.lengths < full)
     if short.sum() < _TOO_FEW:
@@ -112,7 +112,7 @@ def calibrate(trials: Trials, weights: Weights) -> Calibration:
     floors = min(float(np.quantile(best[short], _SILENCED_SHORT)), floor), floor
     softness = max(float(best[whole].std()) / 3, 1e-3)
 
-    def scale(rows: Ints, floor: float) -> float:
+    def scale(rows: Flags, floor: float) -> float:
         fits = 0.5 + 0.5 * np.tanh((best[rows] - floor) / softness)
         some, right = scores[rows], scores[rows].argmax(1) == trials.truths[rows]
 
@@ -129,4 +129,4 @@ def calibrate(trials: Trials, weights: Weights) -> Calibration:
 def accuracy(trials: Trials, weights: Weights) -> float:
     """The share of whole held-out descriptions whose term comes first."""
     right = (trials.evidence @ np.array(weights, np.float32)).argmax(1) == trials.truths
-    return float(right[trials.whole.astype(bool)].mean())
+    return float(right[trials.whole].mean())

@@ -20,9 +20,12 @@ def japanese_pieces(text: str) -> Iterator[tuple[str, bool]]:
     """The text in order, as runs of adjacent nouns (True) and what lies between them (False)."""
     if not hasattr(_taggers, "tagger"):
         require("ja", "finding nouns in Japanese")
-        from fugashi import Tagger
+        import fugashi
+        import unidic_lite
 
-        _taggers.tagger = Tagger()
+        _taggers.tagger = fugashi.GenericTagger(
+            f'-r "{unidic_lite.DICDIR}/mecabrc" -d "{unidic_lite.DICDIR}"'
+        )
     tagged = [
         (word.white_space + word.surface, _is_noun(word)) for word in _taggers.tagger(text.replace("\0", " "))
     ]

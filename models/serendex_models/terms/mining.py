@@ -71,7 +71,7 @@ def mine(
     }
     if len(described) < 2:
         raise InputError(
-            f"{len(documents):,} distinct texts are too few to mine: a term must be in {MIN_DOCUMENTS} or more, "
+            f"{len(documents):,} distinct texts are too few to mine: a term must be in {MIN_DOCUMENTS}, "
             "with other words around it; give more text, or name a column of terms"
         )
     log.info("Mined %s terms from %s texts", f"{len(described):,}", f"{len(documents):,}")
@@ -140,9 +140,9 @@ def _phrases(documents: Sequence[Tokens]) -> tuple[dict[str, list[Tokens]], Coun
     """The documents of each word and phrase, and a count of the runs of words that it ends, as nouns do."""
     runs: dict[Tokens, list[Tokens]] = defaultdict(list)
     for document in documents:
-        for wanted, run in groupby(document, lambda token: token in _CONNECTORS or _may_be_named(token)):
+        for wanted, tokens in groupby(document, lambda token: token in _CONNECTORS or _may_be_named(token)):
             if wanted:
-                runs[tuple(run)].append(document)
+                runs[tuple(tokens)].append(document)
     log.info("Finding phrases")
     pairs = Phrases(
         runs,

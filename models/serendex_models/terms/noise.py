@@ -25,7 +25,7 @@ def with_typo(text: str, random: Random) -> str:
     if not places:
         return text
     place = random.choice(places)
-    first, second = text[place : place + 2]
+    first, second = text[place], text[place + 1]
     slip = random.choice(
         (second + first, second, first + first + second, text[random.choice(places)] + second)
     )

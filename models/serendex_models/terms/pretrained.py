@@ -48,7 +48,7 @@ def choose_encoder(texts: Sequence[str], english: str) -> str:
     )
 
 
-def export_encoder(name: str, *, wording: bool) -> Exported:
+def export_encoder(name: str, *, wording: bool = False) -> Exported:
     """`name` is a model on Hugging Face, or a folder that holds one."""
     log.info("Preparing the encoder %s", name)
     tokenizer = _fetch(transformers.AutoTokenizer, name).backend_tokenizer

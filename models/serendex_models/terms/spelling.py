@@ -59,9 +59,9 @@ class Speller:
         costs = dict(self._slips(word)) if len(word) >= _SHORTEST_MENDED else {}
         endings = dict(self._completions(word)) if unfinished else {}
         if best := min(endings or costs, key=(endings or costs).__getitem__, default=None):
-            return best, bool(endings) or (len(best) >= _SHORTEST_TRUSTED and (
-                len(word) >= _SHORTEST_TRUSTED or costs[best] < _COMMON
-            ))
+            return best, bool(endings) or (
+                len(best) >= _SHORTEST_TRUSTED and (len(word) >= _SHORTEST_TRUSTED or costs[best] < _COMMON)
+            )
         return typed, False
 
     def _completions(self, start: str) -> Iterator[tuple[str, int]]:

@@ -21,7 +21,7 @@ from serendex_models.terms.words import clean, key, singular
 
 # Where the text is the start of some terms, those get this much of the confidence.
 _COMPLETING = 0.95
-_EXACT = 1.0
+_LIKENESS = 0.1
 _NEGLIGIBLE = 1e-3
 _CHUNK = 32
 
@@ -133,10 +133,11 @@ class Suggester:
     def _completed(self, text: str, completions: slice, scores: Floats) -> Floats:
         """Shares that add up to 1. A few letters say little of meaning, so popularity counts for most."""
         likeness = scores[completions] - scores[completions].max()
-        shares: Floats = self._scorer.popularity[completions] * np.exp(0.2 * likeness)
+        shares: Floats = self._scorer.popularity[completions] * np.exp(_LIKENESS * likeness)
         if self._keys[completions.start] == key(text):
-            shares[0] += _EXACT * shares.sum()
-        return shares / shares.sum()
+            shares[0] += shares.sum()
+        shares /= shares.sum()
+        return shares
 
 
 class TrainedSuggester(Suggester):

@@ -1,0 +1,90 @@
+"""One suggestion beside its rivals, and the 147,000-term dictionary."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from benchmarks.harness import Bench, Row, command, race
+from serendex_indexer.connection import path
+from serendex_indexer.load import load
+from serendex_models.terms.suggester import Suggester
+
+_QUERIES = 200
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    texts = [row["text"] for row in bench.rows("terms/clinc150.test")][::20][:_QUERIES]
+    default, words_only = bench.scratch / "terms-default", bench.scratch / "terms-none"
+    yield Row("`train terms` on 150 terms, 1,500 rows", _train(bench, "clinc150", default)[0], "s")
+    yield Row(
+        "The same, `--encoder none`", _train(bench, "clinc150", words_only, "--encoder", "none")[0], "s"
+    )
+    yield _beside_sentence_transformers(bench, Suggester.load(default), texts)
+    yield _beside_match(bench, Suggester.load(words_only), texts)
+    yield Row("`suggest`, one text, the whole command", command("suggest", default, texts[0])[0], "s")
+    seconds, _ = command("suggest", default, "--file", bench.data / "terms/clinc150.test.jsonl.gz")
+    yield Row("`suggest --file`, 4,500 rows", seconds, "s")
+    yield from dictionary(bench)
+
+
+def dictionary(bench: Bench) -> Iterator[Row]:
+    """Training takes minutes, so the model and its timing are kept. Delete the folder to time it again."""
+    model, record = bench.work / "dictionary", bench.work / "dictionary.json"
+    if not (model.exists() and record.exists()):
+        record.write_text(json.dumps(_train(bench, "dictionary", model)))
+    seconds, megabytes = json.loads(record.read_text())
+    yield Row("`train terms` on the 147,000-term dictionary", seconds, "s")
+    yield Row("The same, peak memory", megabytes, "MB")
+    texts = [row["text"] for row in bench.rows("terms/dictionary.test")]
+    yield Row("One suggestion from the dictionary", *_each(texts, Suggester.load(model).suggest), "ms")
+    seconds, megabytes = command("suggest", model, texts[0])
+    yield Row("`suggest` from the dictionary, the whole command", seconds, "s")
+    yield Row("The same, peak memory", megabytes, "MB")
+
+
+def _train(bench: Bench, suite: str, out: Path, *options: str) -> tuple[float, float]:
+    rows = bench.data / f"terms/{suite}.train.jsonl.gz"
+    return command("train", "terms", rows, "--term", "term", "--text", "text", "--out", out, *options)
+
+
+def _beside_sentence_transformers(bench: Bench, model: Suggester, texts: Sequence[str]) -> Row:
+    from sentence_transformers import SentenceTransformer
+    from sklearn.linear_model import LogisticRegression
+
+    rows = list(bench.rows("terms/clinc150.train"))
+    encoder = SentenceTransformer(model.settings["encoder"], device="cpu")
+    head = LogisticRegression(C=20).fit(
+        encoder.encode([row["text"] for row in rows]), [row["term"] for row in rows]
+    )
+
+    def rival(text: str) -> object:
+        return head.classes_[head.predict_proba(encoder.encode([text]))[0].argsort()[-5:]]
+
+    ours, theirs = _each(texts, model.suggest, rival)
+    return Row(
+        "One suggestion, default model", ours, "ms", "sentence-transformers and a regression", theirs, 3
+    )
+
+
+def _beside_match(bench: Bench, model: Suggester, texts: Sequence[str]) -> Row:
+    documents = [[term] for term in model.terms]
+    for term, text in model.descriptions():
+        documents[term].append(text)
+    index = bench.index("terms")
+    bench.cluster.request("PUT", path(index), body={"settings": {"number_of_replicas": 0}})
+    load(bench.cluster, ({"term": some[0], "text": " ".join(some)} for some in documents), index=index)
+    bench.cluster.request("POST", path(index, "_refresh"))
+
+    def rival(text: str) -> object:
+        body = {"query": {"match": {"text": text}}, "size": 5, "_source": ["term"]}
+        return bench.cluster.request("POST", path(index, "_search"), body=body)
+
+    # The engine needs thousands of queries before its compiler has done its best.
+    ours, theirs = _each(texts, model.suggest, rival, warm_up=20)
+    return Row("One suggestion, `--encoder none`", ours, "ms", "a `match` query to a local engine", theirs, 5)
+
+
+def _each(texts: Sequence[str], *contenders: Callable[[str], object], warm_up: int = 1) -> list[float]:
+    """Each contender's milliseconds for a text."""
+    passes = (lambda ask=ask: [ask(text) for text in texts] for ask in contenders)
+    return [1000 * seconds / len(texts) for seconds in race(*passes, rounds=3, warm_up=warm_up)]
