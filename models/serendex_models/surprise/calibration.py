@@ -9,9 +9,10 @@ _LENGTH_BANDS = 24
 _BAND_TEXTS = 150
 # Closer together at the top, where the order of the hits is decided.
 _SHARES = np.concatenate([np.linspace(0, 0.98, 50), [0.99, 0.995, 0.998, 0.999, 0.9997]])
-# The score's greatest slope. Many equal texts would otherwise make a step, at which the rounding errors of
+# These bound the score's slope. Many equal texts would otherwise make a step, at which the rounding errors of
 # Python and of the cluster could give different scores.
 _STEEPEST = 30
+_LEAST_SCALE, _LEAST_BLEND_SCALE = 0.1, 1.0  # the blend multiplies such errors by about ten
 
 
 def fit_calibration(raw: Floats, lengths: Ints, *, by_length: bool) -> Calibration:
@@ -20,7 +21,7 @@ def fit_calibration(raw: Floats, lengths: Ints, *, by_length: bool) -> Calibrati
     bands = _bands(lengths) if by_length else [np.arange(len(raw))]
     middles = np.array([lengths[band].mean() for band in bands])
     centres = np.array([np.median(raw[band]) for band in bands])
-    least = max(0.1 * raw.std(), 0.01)
+    least = max(0.1 * raw.std(), _LEAST_BLEND_SCALE if by_length else _LEAST_SCALE)
     scales = np.array([max(np.quantile(raw[band], 0.95) - np.median(raw[band]), least) for band in bands])
     standard = (raw - np.interp(lengths, middles, centres)) / np.interp(lengths, middles, scales)
     knots = np.quantile(standard, _SHARES)

@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
 from serendex_models.surprise.scoring import Representations, Scorer, Vectors, dot, signals, word_topic_counts
-from serendex_models.surprise.tables import Tables
+from serendex_models.surprise.tables import Tables, Topics
 from serendex_models.surprise.vocabulary import Vocabulary
 from serendex_models.text import locate
 
-_WORDS_PER_TOPIC = 6
+WORDS_PER_TOPIC = 6
+_TOP_WORDS = 100
 _TOPICS_PER_SIDE = 3
 _WORDS_PER_SIDE = 5
 # A word with under this share of the heaviest weight on its side ("with", "new") takes no side.
@@ -55,16 +56,18 @@ class Explanation:
     stuffed: bool  # the score was held down because the text reads as a list of unrelated keywords
 
 
-def name_topics(tables: Tables) -> list[list[str]]:
-    """Each topic's words that are both frequent in it and particular to it."""
-    counts = word_topic_counts(tables.topics)
-    merit = counts**2 / (counts.sum(axis=1) + tables.topics.alphas)[:, None]
-    best = np.argsort(-merit.T, axis=1, kind="stable")[:, :_WORDS_PER_TOPIC]
-    return [[tables.words[word] for word in row if counts[word, topic]] for topic, row in enumerate(best)]
+def top_words(topics: Topics) -> list[Ints]:
+    """Each topic's words that are both frequent in it and particular to it, best first."""
+    counts = word_topic_counts(topics)
+    merit = counts**2 / (counts.sum(axis=1) + topics.alphas)[:, None]
+    found = [np.flatnonzero(column) for column in counts.T]
+    return [
+        ids[np.argsort(-merit[ids, topic], kind="stable")[:_TOP_WORDS]] for topic, ids in enumerate(found)
+    ]
 
 
 def explain(
-    text: str, score: float, vocabulary: Vocabulary, tables: Tables, scorer: Scorer, names: list[list[str]]
+    text: str, score: float, vocabulary: Vocabulary, tables: Tables, scorer: Scorer, tops: list[Ints]
 ) -> Explanation:
     pieces = vocabulary.pieces([text])[:-1]
     numbers, spelled = vocabulary.number(pieces), [piece.decode() for piece in pieces]
@@ -84,7 +87,7 @@ def explain(
         for side, mask in enumerate((intruders, ~intruders)):
             members = np.flatnonzero(mask & (importance >= _BYSTANDER * importance[mask].max()))
             side_of |= dict.fromkeys(members.tolist(), side)
-            sides.append(_side(ids[members], tables.words, scorer.paper, names))
+            sides.append(_side(ids[members], tables.words, scorer, tops))
     spans, weights = locate(text, spelled), (importance / importance.sum()).tolist()
     words = [
         Word(spelled[place], *spans[place], round(weights[at], 4), side_of.get(at))
@@ -126,16 +129,28 @@ def _divide_by_topics(paper: Representations, ids: Ints) -> NDArray[np.bool_]:
     return _with_allies(np.sqrt(static) - np.sqrt(paper.prior), int(intruder))
 
 
-def _side(ids: Ints, words: list[str], paper: Representations, names: list[list[str]]) -> Side:
+def _side(ids: Ints, words: list[str], scorer: Scorer, tops: list[Ints]) -> Side:
+    paper = scorer.paper
     mixture: Floats = paper.importance[ids] @ paper.static[ids] / paper.importance[ids].sum()
     # Ranked by their part in the divergence from the prior, or the largest topics would be on every side.
     telling = mixture * np.log(mixture / paper.prior)
-    best = [
-        int(t) for t in np.argsort(-telling)[:_TOPICS_PER_SIDE] if telling[t] >= _BYSTANDER * telling.max()
+    first, *others = np.argsort(-telling)[:_TOPICS_PER_SIDE].tolist()
+    topics = [
+        Topic(
+            topic, round(float(mixture[topic]), 4), [words[word] for word in _name(tops[topic], ids, scorer)]
+        )
+        for topic in [first, *(other for other in others if telling[other] >= _BYSTANDER * telling[first])]
     ]
     distinct = list(dict.fromkeys(ids.tolist()))
     heaviest = set(sorted(distinct, key=lambda word: -paper.importance[word])[:_WORDS_PER_SIDE])
-    return Side(
-        [words[word] for word in distinct if word in heaviest],
-        [Topic(topic, round(float(mixture[topic]), 4), names[topic]) for topic in best],
-    )
+    return Side([words[word] for word in distinct if word in heaviest], topics)
+
+
+def _name(top: Ints, side: Ints, scorer: Scorer) -> Ints:
+    """A broad topic holds both pancakes and coffee, so name it by those of its top words nearest to the side."""
+    if scorer.vectors:
+        rows, squares = scorer.vectors.vectors, scorer.vectors.squares
+        top = top[
+            np.argsort(-(rows[top] @ rows[side].sum(axis=0)) / np.sqrt(squares[top] + 1), kind="stable")
+        ]
+    return top[:WORDS_PER_TOPIC]

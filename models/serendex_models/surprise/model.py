@@ -11,7 +11,7 @@ import numpy as np
 from serendex_models import folder
 from serendex_models.errors import InputError
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
-from serendex_models.surprise.explanation import Explanation, explain, name_topics
+from serendex_models.surprise.explanation import WORDS_PER_TOPIC, Explanation, explain, top_words
 from serendex_models.surprise.scoring import Scorer, calibrate, each_text
 from serendex_models.surprise.tables import Tables
 from serendex_models.surprise.vocabulary import Vocabulary
@@ -70,7 +70,11 @@ class SurpriseModel:
     @cached_property
     def topic_words(self) -> list[list[str]]:
         """The words that name each topic."""
-        return name_topics(self.tables)
+        return [[self.tables.words[word] for word in top[:WORDS_PER_TOPIC]] for top in self._top_words]
+
+    @cached_property
+    def _top_words(self) -> list[Ints]:
+        return top_words(self.tables.topics)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -100,7 +104,7 @@ class SurpriseModel:
     def explain(self, text: str) -> Explanation:
         """Which words clash, what each weighs, and the topics on each side."""
         return explain(
-            text, self.score([text])[0], self.vocabulary, self.tables, self.scorer, self.topic_words
+            text, self.score([text])[0], self.vocabulary, self.tables, self.scorer, self._top_words
         )
 
     def __repr__(self) -> str:
