@@ -13,6 +13,7 @@ from serendex_indexer.install import install, uninstall
 from serendex_indexer.processor import Processor
 from serendex_indexer.status import status
 from serendex_models.surprise.model import SurpriseModel
+from serendex_models.surprise.training import train_surprise
 
 Document = dict[str, Any]
 
@@ -30,6 +31,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     titles = [{"title": row["title"], "category": row["category"]} for row in bench.foods[::step][:TITLES]]
     yield from _titles(bench, model, titles)
     yield from _long_documents(bench, model, titles)
+    yield _japanese(bench)
     index = _create(bench)
     bench.cleanup.callback(uninstall, bench.cluster, index=index)
     seconds, _ = command("install", bench.work / "surprise", "--index", index, "--url", bench.url)
@@ -42,7 +44,7 @@ def _titles(bench: Bench, model: SurpriseModel, titles: Sequence[Document]) -> I
 
     exported = export_encoder(MINILM)
     encoder = Encoder(exported.graph, exported.tokenizer)
-    texts = [title["title"] or "" for title in titles[:: len(titles) // EMBEDDED]]
+    texts = [title["title"] for title in titles[:: len(titles) // EMBEDDED]]
     piped, filled, plain = _create(bench), _create(bench), _create(bench)
     start = time.perf_counter()
     _install(bench, model, piped)
@@ -70,23 +72,34 @@ def _titles(bench: Bench, model: SurpriseModel, titles: Sequence[Document]) -> I
     yield Row("Bulk indexing of filled-in documents through a script that does nothing", floor, unit)
     yield Row("Bulk indexing with no surprise fields", bare, unit)
     yield Row("`Processor` on bulk actions", processing, unit)
-    [checking] = race(lambda: status(bench.cluster, index=piped), rounds=3)
+    # Once only: the engine would answer a repeat from its cache.
+    [checking] = race(lambda: status(bench.cluster, index=piped), rounds=1, warm_up=0)
     yield Row(f"`status` on {status(bench.cluster, index=piped).documents:,} titles", checking, "s")
 
 
 def _long_documents(bench: Bench, model: SurpriseModel, titles: Sequence[Document]) -> Iterator[Row]:
-    words = " ".join(title["title"] or "" for title in titles).split()
+    words = " ".join(title["title"] for title in titles).split()
+    for length, number in [(300, 2_000), (100_000, 20)]:
+        texts = [" ".join(words[start : start + length]) for start in range(0, 50 * number, 50)]
+        yield _against_filled(bench, model, texts, f"{length:,} words a document")
+
+
+def _japanese(bench: Bench) -> Row:
+    articles = list(bench.rows("surprise/japanese.corpus"))[::5]
+    texts = [article["text"] for article in articles]
+    model = train_surprise(texts, groups=[article["group"] for article in articles])
+    return _against_filled(bench, model, texts, "Japanese articles")
+
+
+def _against_filled(bench: Bench, model: SurpriseModel, texts: Sequence[str], what: str) -> Row:
+    documents = [{"title": text} for text in texts]
     piped, filled = _create(bench), _create(bench)
     _install(bench, model, piped)
     _install(bench, model, filled, client_side=True)
-    for length, number in [(300, 2_000), (100_000, 20)]:
-        documents = [
-            {"title": " ".join(words[start : start + length])} for start in range(0, 50 * number, 50)
-        ]
-        writers = _writer(bench, piped, documents), _writer(bench, filled, Processor(model)(documents))
-        ours, theirs = (1e3 * seconds / number for seconds in race(*writers, rounds=3))
-        work = f"Bulk indexing through the pipeline, {length:,} words a document"
-        yield Row(work, ours, "ms a document", "the fields already filled in", theirs)
+    writers = _writer(bench, piped, documents), _writer(bench, filled, Processor(model)(documents))
+    ours, theirs = (1e3 * seconds / len(texts) for seconds in race(*writers, rounds=3, warm_up=2))
+    work = f"Bulk indexing through the pipeline, {what}"
+    return Row(work, ours, "ms a document", "the fields already filled in", theirs)
 
 
 def _create(bench: Bench) -> str:

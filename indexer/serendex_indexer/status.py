@@ -24,7 +24,7 @@ READ_HERE = 100_000
 DRIFT = 0.1
 """How far the share of known words may fall below the training text's."""
 
-_RECENT = 500
+_RECENT = 2_000  # Fewer, and one odd batch of a sorted load looks like drift.
 _ENOUGH_FOR_DRIFT = 20
 _BINS = 10
 
@@ -54,15 +54,19 @@ def status(client: Client, *, index: str) -> Status:
     installed = next((one.installed for one in reversed(indices) if one.installed), None)
     if installed is None:
         raise fields.not_installed(index)
+    page = min(_RECENT, *(one.most_hits for one in indices))
     problems = list(_problems(cluster, index, indices, installed))
     totals = _totals(cluster, index, installed)
     documents, failed, scored = (totals[key]["doc_count"] for key in ("all", "failed", "scored"))
     if all(_keeps_text(one.mappings, installed) for one in indices):
-        edited, estimated = _edited(cluster, index, installed, scored)
+        edited, estimated = _edited(cluster, index, installed, scored, page)
     else:
         edited, estimated = 0, True
         problems.append("_source leaves out the text or the scores, so edited documents cannot be found")
-    coverage, recent = totals["scored"]["coverage"], _recent_coverages(cluster, index, indices[-1], installed)
+    coverage, recent = (
+        totals["scored"]["coverage"],
+        _recent_coverages(cluster, index, indices[-1], installed, page),
+    )
     recent_coverage = statistics.fmean(recent) if recent else None
     shares = [(coverage["avg"] or 0, coverage["count"]), (recent_coverage or 0, len(recent))]
     floor = (installed.coverage or 0) - DRIFT
@@ -96,13 +100,16 @@ def _totals(cluster: Cluster, index: str, installed: Installation) -> Json:
         "scored": {"filter": fields.scored(installed), "aggs": about_scores},
         "failed": {"filter": fields.failed(installed), "aggs": about_errors},
     }
-    totals: Json = search(cluster, index, {"size": 0, "aggs": aggregations}, ignore_unavailable=True)[
-        "aggregations"
-    ]
+    reply = search(cluster, index, {"size": 0, "aggs": aggregations}, ignore_unavailable=True)
+    if "aggregations" not in reply:
+        raise ClusterError(f"{index} is closed; open it first")
+    totals: Json = reply["aggregations"]
     return totals
 
 
-def _edited(cluster: Cluster, index: str, installed: Installation, scored: int) -> tuple[int, bool]:
+def _edited(
+    cluster: Cluster, index: str, installed: Installation, scored: int, page: int
+) -> tuple[int, bool]:
     """How many scored documents have had their text changed, and whether that is an estimate."""
     if not installed.client_side:
         query, share = _some(installed, READ_IN_CLUSTER, scored)
@@ -115,8 +122,8 @@ def _edited(cluster: Cluster, index: str, installed: Installation, scored: int) 
                 raise
     query, share = _some(installed, READ_HERE, scored)
     body = {"query": query, "_source": [*installed.fields, installed.prefix]}
-    pages = scroll(cluster, index, body, ignore_unavailable=True)
-    found = sum(not fields.is_current(hit["_source"], installed) for page in pages for hit in page)
+    pages = scroll(cluster, index, body, page=page, ignore_unavailable=True)
+    found = sum(not fields.is_current(hit["_source"], installed) for hits in pages for hit in hits)
     return min(scored, round(found / share)), share < 1
 
 
@@ -128,12 +135,14 @@ def _some(installed: Installation, most: int, scored: int) -> tuple[Json, float]
     return {"function_score": {"query": fields.scored(installed), **chance}}, most / scored
 
 
-def _recent_coverages(cluster: Cluster, target: str, newest: Index, installed: Installation) -> list[float]:
+def _recent_coverages(
+    cluster: Cluster, target: str, newest: Index, installed: Installation, size: int
+) -> list[float]:
     """Of the last documents written, since a large index hides new text in its mean."""
     field = f"{installed.prefix}.coverage"
     conditions = [fields.scored(installed), {"exists": {"field": field}}, {"term": {"_index": newest.name}}]
     body = {
-        "size": _RECENT,
+        "size": size,
         "query": {"bool": {"filter": conditions}},
         "sort": [{"_seq_no": "desc"}],
         "_source": False,

@@ -198,11 +198,13 @@ def test_where_scripts_are_forbidden_client_side_works(site):
     assert installation(site.cluster, site.name) is None
 
 
-def test_going_client_side_detaches_the_pipeline(site):
+def test_going_client_side_detaches_the_pipeline(site, caplog, monkeypatch):
+    monkeypatch.setattr("serendex_models.progress.log.propagate", True)
     final = site.pipeline("-final")
     site.create(settings={"final_pipeline": final})
     install(site.cluster, private_model(1), index=site.name)
     install(site.cluster, private_model(1), index=site.name, client_side=True)
+    assert "--client-side changes from False to True" in caplog.text
     assert final_pipeline(site) == final
     assert site.pipelines_of(private_model(1)) == set()
 

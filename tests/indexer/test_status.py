@@ -56,11 +56,11 @@ def test_a_large_index_is_estimated(site, monkeypatch, client_side):
 
 
 def test_drift_shows_in_the_latest_writes_before_the_mean(site):
-    fill(site, 2500)
-    site.bulk(*[{"create": {}}, {"title": f"{ODD} zither quokka vuvuzela"}] * 300)
+    fill(site, 4000)
+    site.bulk(*[{"create": {}}, {"title": f"{ODD} zither quokka vuvuzela"}] * 800)
     found = status(site.cluster, index=site.name)
     assert found.drifted
-    assert found.recent_coverage < 0.8 < 0.9 < found.coverage
+    assert found.recent_coverage < 0.85 < 0.9 < found.coverage
 
 
 def test_an_empty_index_and_one_without_a_model(site):
@@ -85,3 +85,22 @@ def test_text_left_out_of_the_source_is_not_called_stale(site):
     found = status(site.cluster, index=site.name)
     assert found.current == 10
     assert "_source" in found.problems[0]
+
+
+@pytest.mark.parametrize(
+    "body", [{"settings": {"max_result_window": 5}}, {"mappings": {"_source": {"enabled": False}}}]
+)
+def test_indices_that_give_few_documents_or_none(site, body):
+    site.create(**body)
+    site.bulk({"create": {}}, {"title": PLAIN})
+    install(site.cluster, surprise_model(), index=site.name)
+    site.bulk({"create": {}}, {"title": ODD})
+    found = status(site.cluster, index=site.name)
+    assert (found.current, found.stale) == (1, 1)
+
+
+def test_a_closed_index(site):
+    fill(site, 1)
+    site.request("POST", f"/{site.name}/_close")
+    with pytest.raises(ClusterError, match="closed"):
+        status(site.cluster, index=site.name)

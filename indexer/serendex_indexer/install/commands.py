@@ -60,8 +60,9 @@ def install(
     properties = PROPERTIES | ({"vector": vector_field(cluster, model.topic_count)} if dense else {})
     for place in places:
         refuse_clash(str(place), place.mappings, prefix, properties)
-    sources = trial.sample(cluster, index, wanted)
+    sources = trial.sample(cluster, index, indices, wanted)
     trial.check_documents(index, indices, sources, wanted)
+    _warn_of_changed_options(indices[-1].installed, wanted, client_side)
 
     scorer = None if client_side else compile_scorer(model, wanted, target=index)
     tried = trial.try_scorer(cluster, scorer, processor, sources) if scorer else 0
@@ -106,6 +107,21 @@ def _places(cluster: Cluster, target: str, indices: Sequence[Index]) -> list[Pla
     if frozen:
         log.warning("Read-only, and so left as they are: %s", ", ".join(frozen))
     return [*find_templates(cluster, target, indices), *(index for index in indices if not index.read_only)]
+
+
+def _warn_of_changed_options(old: Installation | None, new: Installation, client_side: bool) -> None:
+    """An option forgotten while installing a new model would otherwise change the index in silence."""
+    if old is None:
+        return
+    options = {
+        "--text": (", ".join(old.fields), ", ".join(new.fields)),
+        "--prefix": (old.prefix, new.prefix),
+        "--dense": (old.dense, new.dense),
+        "--client-side": (old.client_side, client_side),
+    }
+    for option, (before, after) in options.items():
+        if before != after:
+            log.warning("%s changes from %s to %s.", option, before, after)
 
 
 def _plan(

@@ -19,6 +19,7 @@ class Index:
     final_pipeline: str | None
     stream: str | None
     read_only: bool
+    most_hits: int
 
     def __str__(self) -> str:
         return f"index {self.name}"
@@ -78,4 +79,5 @@ def _index(name: str, about: Mapping[str, Any]) -> Index:
         settings.get("final_pipeline"),
         about.get("data_stream"),
         read_only=any(blocks.get(block) == "true" for block in ("read_only", "read_only_allow_delete")),
+        most_hits=int(settings.get("max_result_window", 10_000)),
     )

@@ -107,7 +107,7 @@ def find_templates(cluster: Cluster, target: str, indices: Sequence[Index]) -> l
     for winner in winners.values():
         if winner.note.get("target") != target and (others := _also_serves(cluster, winner, stored, names)):
             log.warning(
-                "Template %s also serves %s, so it is left alone, and the next index of %s will be as it says. "
+                "Template %s also serves %s, so it is left alone: the next index of %s will not follow suit. "
                 "Give %s a template of its own, or pass --index a pattern that covers them all.",
                 *(winner.name, others, target, target),
             )

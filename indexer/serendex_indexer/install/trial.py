@@ -23,11 +23,13 @@ _TRIED_CHARACTERS = (
 _TEXT_TYPES = ("text", "match_only_text", "keyword", "wildcard", "search_as_you_type", "semantic_text")
 
 
-def sample(cluster: Cluster, target: str, installed: Installation) -> list[Json]:
+def sample(cluster: Cluster, target: str, indices: Sequence[Index], installed: Installation) -> list[Json]:
     """The text fields, and whatever stands under the prefix, of some documents."""
+    if not all(index.mappings.get("_source", {}).get("enabled", True) for index in indices):
+        return []
     prefix = installed.prefix
     body = {
-        "size": _SAMPLE,
+        "size": min(_SAMPLE, *(index.most_hits for index in indices)),
         "terminate_after": 100 * _SAMPLE,
         "query": {"function_score": {"random_score": {}}},
         "_source": [*installed.fields, prefix, f"{prefix}.*"],
