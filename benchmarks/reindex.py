@@ -22,7 +22,7 @@ from serendex_indexer.load import load
 from serendex_indexer.local import VERSION, LocalEngine, cache_folder
 from serendex_indexer.scroll import count
 from serendex_models.surprise.model import SurpriseModel
-from tests.support.chaos import Traffic, storm, two_nodes, wait_for_green
+from tests.support.chaos import Traffic, storm, two_nodes, wait_for_health
 from tests.support.jobs import behind, create
 
 MAPPINGS = {"properties": {"title": {"type": "text"}}}
@@ -68,7 +68,7 @@ def chaos(options: argparse.Namespace, model: SurpriseModel, titles: Sequence[st
         )
         traffic = Traffic(nodes[0].url, "shop", titles, options.size, seed=options.seed)
         _fill(cluster, traffic, model)
-        wait_for_green(cluster)
+        wait_for_health(cluster, "green")
         with traffic:
             for summary in storm(
                 nodes, traffic, "shop", rate=options.size / 10, seed=options.seed, restart=options.seed % 2

@@ -6,7 +6,7 @@ from serendex_indexer.connection import connect
 from serendex_indexer.install import install
 from serendex_indexer.load import load
 from serendex_indexer.local import VERSION
-from tests.support.chaos import Traffic, storm, two_nodes, wait_for_green
+from tests.support.chaos import Traffic, storm, two_nodes, wait_for_health
 from tests.support.corpus import products, surprise_model
 from tests.support.jobs import behind, create
 
@@ -18,7 +18,7 @@ def test_no_acknowledged_write_is_lost_and_nothing_deleted_returns():
         traffic = Traffic(nodes[0].url, "shop", products(500)[0], 6000)
         load(cluster, traffic.rows(), index="shop", id_field="id")
         install(cluster, surprise_model(), index="shop")
-        wait_for_green(cluster)
+        wait_for_health(cluster, "green")
 
         with traffic:
             moved, rolled_back, rescored = storm(nodes, traffic, "shop", rate=600)

@@ -91,6 +91,20 @@ def test_a_copy_resumes_where_it_stopped(cluster, index, new, holder_is_dead, mo
     assert done.copied == 120 - 80 + 2
 
 
+def test_only_the_window_of_a_task_that_was_turned_away_is_copied_again(cluster, index, new):
+    refused = []
+
+    def hook(request, send):
+        status, answer = send(request)
+        if matches(request, "GET /_tasks/") and answer["completed"] and not refused:
+            refused.append(answer.pop("response")["created"])
+            answer["error"] = {"type": "rejected_execution_exception", "reason": "the queue is full"}
+        return status, answer
+
+    assert reindex(intercepted(cluster, hook), index=index, to=new).copied == 120 + refused[0]
+    assert contents(cluster, index) == DOCUMENTS
+
+
 def test_the_task_of_a_dead_job_is_stopped(cluster, index, new, holder_is_dead):
     die(cluster, "POST /_reindex", index=index, to=new, rate=0.1)
     reindex(cluster, index=index, to=new)

@@ -48,8 +48,8 @@ def two_nodes(version, *, heap="512m"):
         yield nodes
 
 
-def wait_for_green(cluster):
-    params = {"wait_for_status": "green", "wait_for_nodes": 2, "timeout": "60s"}
+def wait_for_health(cluster, status):
+    params = {"wait_for_status": status, "wait_for_nodes": 2, "timeout": "60s"}
     patiently(lambda: cluster.request("GET", "/_cluster/health", params=params))
 
 
@@ -226,7 +226,7 @@ def storm(nodes, traffic, index, *, rate, seed=0, restart=1):
         traffic.outage = True
         victim.stop(kill=True)
         victim.start()
-        wait_for_green(cluster)
+        wait_for_health(cluster, "yellow")  # The engine may give up on a replica after a crash.
         traffic.outage = False
         moved = summary(process)
     killed_when(blocked, 0, "--rollback")

@@ -8,18 +8,19 @@ old version. Every method can be repeated after a failure.
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 from serendex_indexer import bulk
 from serendex_indexer.connection import Cluster
-from serendex_indexer.patience import interruption
+from serendex_indexer.patience import Backoff, interruption, passes
 from serendex_indexer.reindex.changes import Shard, between, document, groups
 from serendex_indexer.reindex.guard import guarded
 from serendex_indexer.reindex.indices import Index, batch_size, checkpoints, describe_again
 from serendex_indexer.reindex.ledger import Document, Ledger
 from serendex_indexer.reindex.plan import Plan
 from serendex_indexer.reindex.target import follow
-from serendex_indexer.reindex.tasks import Tasks
+from serendex_indexer.reindex.tasks import Outcome, Tasks
 from serendex_indexer.scroll import count, refresh, scroll
 from serendex_models.errors import ClusterError
 from serendex_models.progress import bar
@@ -33,6 +34,15 @@ _DELETES = 2000
 
 class MismatchError(ClusterError):
     """The target is not what the ledger says."""
+
+
+class _Window(NamedTuple):
+    """The documents of one task: those of a shard whose sequence numbers follow `after`, up to `last`."""
+
+    shard: int
+    after: int
+    size: int
+    last: int
 
 
 class Mirror:
@@ -124,56 +134,65 @@ class Mirror:
             self._each_shard(cluster, list_shard)
 
     def _copy(self, cluster: Cluster, *, save: bool) -> None:
-        copied = self._plan.copied
-        total = sum(self._ledger.following(shard, mark)[0] for shard, mark in enumerate(copied))
+        total = sum(self._ledger.following(shard, mark)[0] for shard, mark in enumerate(self._plan.copied))
+        most, done, backoff = WINDOW, 0, Backoff()
         with bar("Copying", total=total, unit="documents") as progress:
-            while windows := self._next_windows():
-                self._copy_windows(cluster, windows, progress)
-                for shard, (_, last) in windows.items():
-                    copied[shard] = last
+            while windows := self._next_windows(most):
+                trouble = None
+                for window, outcome in zip(windows, self._run(cluster, windows, progress, done), strict=True):
+                    if failure := self._failure(cluster, window, outcome):
+                        trouble = failure
+                    else:
+                        self._plan.copied[window.shard] = window.last
+                        done, backoff = done + window.size, Backoff()
                 if save:
                     self._plan.save(cluster)
+                # A 429 from the ingest stage ends a task, and its window starts over. Small ones get by.
+                most = max(most // 4, self._batch) if trouble else min(most * 2, WINDOW)
+                if trouble:
+                    backoff.wait(trouble)
 
-    def _next_windows(self) -> dict[int, tuple[int, int]]:
-        """For a few shards, the size and the last sequence number of what to copy next."""
-        windows: dict[int, tuple[int, int]] = {}
-        for shard, mark in enumerate(self._plan.copied):
-            if len(windows) < _SHARDS_AT_ONCE and (window := self._ledger.following(shard, mark, WINDOW))[0]:
-                windows[shard] = window
-        return windows
+    def _next_windows(self, most: int) -> list[_Window]:
+        windows = (
+            _Window(shard, mark, *self._ledger.following(shard, mark, most))
+            for shard, mark in enumerate(self._plan.copied)
+        )
+        return list(islice((window for window in windows if window.size), _SHARDS_AT_ONCE))
 
-    def _copy_windows(self, cluster: Cluster, windows: dict[int, tuple[int, int]], progress: Any) -> None:
-        tasks, before = Tasks(cluster, self.target.uuid), progress.n
+    def _run(self, cluster: Cluster, windows: list[_Window], progress: Any, done: int) -> list[Outcome]:
+        tasks = Tasks(cluster, self.target.uuid)
         rate = self._rate and self._rate / len(windows)
         started = [
-            tasks.start("/_reindex", self._request(shard, last), requests_per_second=rate)
-            for shard, (_, last) in windows.items()
+            tasks.start("/_reindex", self._request(each), requests_per_second=rate) for each in windows
         ]
-        outcomes = tasks.wait(started, lambda done, _: progress.update(before + done - progress.n))
-        for (shard, (size, last)), outcome in zip(windows.items(), outcomes, strict=True):
-            self.written += outcome.written
-            for name, why in outcome.refused.items():
-                raise ClusterError(
-                    f"{self.target.name} refuses the document {name}: {why}; nothing was swapped, "
-                    "so mend the document or the mapping and run the job again"
-                )
-            if outcome.trouble:
-                raise outcome.trouble
-            # Fewer than were listed is normal beside writers; fewer than remain is a replica that lags.
-            after = self._plan.copied[shard]
-            if outcome.written < size and outcome.written < Shard(cluster, self.source, shard).count(
-                after, last
-            ):
-                raise interruption(f"a copy of {self.source.name} lags behind its primary; try again")
+        outcomes = tasks.wait(started, lambda handled, _: progress.update(done + handled - progress.n))
+        self.written += sum(outcome.written for outcome in outcomes)
+        return outcomes
 
-    def _request(self, shard: int, last: int) -> dict[str, Any]:
+    def _failure(self, cluster: Cluster, window: _Window, outcome: Outcome) -> ClusterError | None:
+        """Why the window must be copied again. Raises where that would not help."""
+        for name, why in outcome.refused.items():
+            raise ClusterError(
+                f"{self.target.name} refuses the document {name}: {why}; nothing was swapped, "
+                "so mend the document or the mapping and run the job again"
+            )
+        if outcome.trouble and not passes(outcome.trouble.status, outcome.trouble.kind):
+            raise outcome.trouble
+        if outcome.trouble or outcome.written == window.size:
+            return outcome.trouble
+        # Fewer than were listed is normal beside writers; fewer than remain is a replica that lags.
+        if outcome.written < Shard(cluster, self.source, window.shard).count(window.after, window.last):
+            return interruption(f"a replica of {self.source.name} lags behind its primary; try again")
+        return None
+
+    def _request(self, window: _Window) -> dict[str, Any]:
         source = {
             "index": self.source.name,
             "size": self._batch,
-            "query": between(self._plan.copied[shard], last),
+            "query": between(window.after, window.last),
         }
         if self.source.shards > 1:  # With as many slices as shards, each slice is one shard.
-            source["slice"] = {"id": shard, "max": self.source.shards}
+            source["slice"] = {"id": window.shard, "max": self.source.shards}
         installed = self.target.installed
         # Naming a pipeline displaces the default one, which these documents have been through already.
         pipeline = (installed and installed.pipeline) or "_none"

@@ -11,7 +11,7 @@ FORMAT = 1
 
 _TIMEOUT = 10.0
 _SETTINGS = {"hidden": True, "number_of_shards": 1, "auto_expand_replicas": "0-1"}
-_MAPPINGS = {"dynamic": False, "properties": {"kind": {"type": "keyword"}}}
+_MAPPINGS = {"dynamic": "false", "properties": {"kind": {"type": "keyword"}}}
 
 
 class Record(NamedTuple):
