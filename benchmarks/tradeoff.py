@@ -1,4 +1,4 @@
-"""What each strength costs in relevance (nDCG@10 on Cranfield) and gains in surprise (on the demo's foods)."""
+"""What each strength costs in relevance (nDCG@10 on Cranfield) and gains in surprise (on the foods)."""
 
 import argparse
 import math

@@ -48,7 +48,7 @@ def as_list(value: Any) -> list[Any]:
 def grades_matches(query: Mapping[str, Any] | None) -> bool:
     """Whether some matches score above others. If all tie, the best hundred are an arbitrary hundred."""
     for kind, settings in (query or {}).items():
-        if kind == "query_string" and settings.get("query") in ("*", "*:*"):
+        if kind.endswith("query_string") and settings.get("query") in ("*", "*:*"):
             return False
         if kind in _GRADED or any(grades_matches(part) for part in _scoring_parts(kind, settings)):
             return True

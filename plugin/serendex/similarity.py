@@ -56,10 +56,11 @@ def similar(
     # Each model numbers its topics afresh.
     same_model = {"terms": {f"{prefix}.model": values_of(stored, f"{prefix}.model")}}
     nearness = {
-        "should": [_closeness(f"{prefix}.topics.{topic}", weight) for topic, weight in topics.items()],
+        "should": [_shared(f"{prefix}.topics.{topic}", weight) for topic, weight in topics.items()],
         "minimum_should_match": 1,
         "filter": [same_model, *as_list(filter)],
         "must_not": [itself],
+        "boost": 1 / sum(topics.values()),
     }
     body = boost({"query": {"bool": nearness}, **page}, strength=strength, prefix=prefix)
     near = fetch(cluster, index, body, fields=names, source=source, prefix=prefix)
@@ -72,9 +73,10 @@ def topics_of(source: Mapping[str, Any], prefix: str) -> dict[str, float]:
     return {topic: weight for topics in stored for topic, weight in topics.items() if weight}
 
 
-def _closeness(feature: str, weight: float) -> dict[str, Any]:
-    """One topic's term of Σ 2wx / (w + x), which is 1 for equal mixtures and less for any other.
+def _shared(feature: str, weight: float) -> dict[str, Any]:
+    """The smaller of `weight` and a document's own weight for one topic. No mixture outscores a twin.
 
-    A dot product would rate a document of one pure topic as high as the exact twin of a mixed one.
+    A dot product would rate a document of one pure topic above the exact twin of a mixed one.
     """
-    return {"rank_feature": {"field": feature, "saturation": {"pivot": weight}, "boost": 2 * weight}}
+    theirs = {"rank_feature": {"field": feature, "linear": {}}}
+    return {"function_score": {"query": theirs, "functions": [{"weight": weight}], "boost_mode": "min"}}

@@ -10,18 +10,12 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.serving import HOSTILE, served, stocked
+from tests.support.serving import HOSTILE, served
 
 SALTY = "thin fried salty slices"
 PHONE = {"width": 340, "height": 700}
 
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def whole(cluster, tmp_path_factory):
-    with stocked(cluster, tmp_path_factory.mktemp("models")) as settings:
-        yield settings
 
 
 @pytest.fixture(scope="module")

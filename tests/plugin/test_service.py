@@ -17,17 +17,11 @@ from serendex.searching import search
 from serendex.similarity import similar
 from serendex_models.terms.suggester import Suggester
 from tests.support.corpus import surprise_model
-from tests.support.serving import eventually, served, stocked
+from tests.support.serving import eventually, served
 from tests.support.shop import fill
 
 ODD = "Cappuccino Espresso Potato Chips"
 SALTY = {"q": "thin fried salty slices"}
-
-
-@pytest.fixture(scope="module")
-def whole(cluster, tmp_path_factory):
-    with stocked(cluster, tmp_path_factory.mktemp("models")) as settings:
-        yield settings
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +124,7 @@ def test_a_large_body_is_refused_before_it_is_sent(web):
 def test_other_bodies_past_a_limit_are_refused(web):
     headers = {"content-type": "application/json"}
     assert web.post("/score", content=(b" " * 2**16 for _ in range(17)), headers=headers).status_code == 413
+    assert "Content-Type" in web.post("/score", data={"texts": "chips"}).json()["detail"]
     assert web.post("/score", json={"texts": [""] * 1001}).status_code == 422
     for body in (b"[" * 10**5, b"\xff", b'{"\\ud800": NaN}'):
         assert web.post("/score", content=body, headers=headers).status_code in (400, 422)
@@ -184,7 +179,9 @@ def test_each_part_serves_alone(whole, cluster, index):
             in web.get("/suggest", params={**SALTY, "counts": True}).json()["suggestions"][0]["description"]
         )
         assert "--index NAME" in web.get("/search").json()["detail"]
-    fill(cluster, index, {"1": {"title": "chips"}}, prefix=None)
+    fill(
+        cluster, index, {"1": {"title": "chips \ud83e..."}}, prefix=None
+    )  # Half an emoji, as a cut can leave.
     with served(cluster=cluster, index=index, fields=["title"]) as web:
         assert web.get("/search?q=chips&explain=true").json()["hits"][0]["surprise"] is None
         assert [web.get(route).status_code for route in ("/discover", "/suggest", "/ready")] == [

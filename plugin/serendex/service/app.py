@@ -87,6 +87,8 @@ def _add_page(app: FastAPI) -> None:
 async def _invalid(_: Request, error: RequestValidationError) -> Response:
     """One line, without the echo of the input that FastAPI would add."""
     first = error.errors()[0]
+    if first["loc"] == ("body",):
+        return refusal(HTTPException(422, "body: send a JSON object, with Content-Type: application/json"))
     place = ".".join(map(str, first["loc"])).encode(errors="replace").decode()[:100]
     return refusal(HTTPException(422, f"{place}: {first['msg']}"))
 

@@ -14,7 +14,7 @@ from serendex.target import Target, resolve
 from serendex_indexer.connection import Cluster, connect
 from serendex_indexer.fields import not_installed
 from serendex_indexer.transports import Request, Transport
-from serendex_models.errors import ClusterError, SerendexError
+from serendex_models.errors import ClusterError
 from serendex_models.progress import log
 
 _SEARCH_SECONDS = 5.0
@@ -68,7 +68,7 @@ class ServedIndex:
         was_up = self.up
         try:
             self._probe()
-        except SerendexError as error:
+        except Exception as error:  # Such as a proxy's odd reply. The checks must go on.
             self.up = False
             if was_up:
                 log.warning("Searches will answer 503 for now: %s", error)

@@ -1,5 +1,6 @@
 """/search, /discover and /similar. Callers give words and numbers, never an index, a field or a query."""
 
+import json
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -32,7 +33,10 @@ def index_routes(parts: Parts, index: ServedIndex) -> APIRouter:
             id=hit.id,
             score=hit.score,
             surprise=hit.surprise,
-            fields=hit.source | hit.texts,
+            # An engine stores lone surrogates, which UTF-8 cannot carry.
+            fields=json.loads(
+                json.dumps(hit.source | hit.texts, ensure_ascii=False).encode(errors="replace")
+            ),
             clash=clash_in(hit.texts, model, target.scored) if model else None,
         )
 

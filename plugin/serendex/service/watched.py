@@ -1,5 +1,7 @@
 """A model that follows its folder: a retrained one is swapped in whole, and a damaged one is refused."""
 
+import ctypes
+import platform
 from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -22,9 +24,13 @@ class Watched(Generic[Model]):
         self._seen = self._fingerprint()
         self.current = load(self._folder)
         self.refused = False
+        self._untrimmed = True
 
     def check(self) -> None:
         """Load the folder if it changed. A copy still in progress is refused, then taken once it is whole."""
+        if self._untrimmed:  # A turn after the swap, when the last request has let go of the old model.
+            self._untrimmed = False
+            _give_memory_back()
         fingerprint = self._fingerprint()
         if fingerprint == self._seen:
             return
@@ -40,6 +46,7 @@ class Watched(Generic[Model]):
         else:
             self.refused = False
             log.info("Now serving the new model in %s", self._folder)
+            self._untrimmed = True
 
     def _fingerprint(self) -> set[tuple[str, int, int, int]]:
         try:
@@ -47,3 +54,9 @@ class Watched(Generic[Model]):
         except OSError:
             return set()
         return {(name, found.st_ino, found.st_size, found.st_ctime_ns) for name, found in files}
+
+
+def _give_memory_back() -> None:
+    """glibc keeps freed memory, and the service would double in size over a few swaps."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -28,13 +28,15 @@ function card(hit, place, { fields, show, plain, likeLink }) {
   const part = (name) => item.querySelector(`.${name}`);
   const clash = hit.surprise >= NOTABLE ? hit.clash : null;
   const [first, ...others] = namedFirst(hit, fields);
-  const longer = others.filter((name) => !shown(name, show));
+  // A nested field such as `maker.name` arrives under its first part.
+  const details = [...new Set(show.flatMap((name) => [name, name.split(".")[0]]))].filter((name) => others.includes(name));
+  const longer = others.filter((name) => !details.includes(name));
   const marked = (name) => excerpt(textOf(hit.fields[name]), clash?.marks.filter(({ field }) => field === name) ?? []);
 
   item.dataset.id = hit.id;
   part("title").append(...(first ? marked(first) : [hit.id]));
   part("excerpt").append(...longer.flatMap((name) => [...marked(name), " "]));
-  part("details").textContent = others.filter((name) => shown(name, show)).map((name) => textOf(hit.fields[name])).join(" · ");
+  part("details").textContent = details.map((name) => textOf(hit.fields[name])).filter(Boolean).join(" · ");
   part("topics").append(...(clash?.sides ?? []).flatMap(topicChip));
   drawSurprise(part("surprise"), hit.surprise);
   if (plain) drawMove(part("moved"), plain.findIndex(({ id }) => id === hit.id), place);
@@ -50,10 +52,6 @@ function card(hit, place, { fields, show, plain, likeLink }) {
 function namedFirst(hit, fields) {
   const present = Object.keys(hit.fields);
   return [...new Set([...fields.filter((name) => present.includes(name)), ...present])];
-}
-
-function shown(name, show) {
-  return show.some((given) => given === name || given.startsWith(`${name}.`));
 }
 
 function textOf(value) {
@@ -87,7 +85,7 @@ function drawSurprise(dial, surprise) {
   if (surprise == null) return dial.remove();
   dial.style.setProperty("--share", surprise);
   dial.classList.toggle("notable", surprise >= NOTABLE);
-  dial.querySelector("b").textContent = Math.floor(surprise * 100);
+  dial.querySelector("b").textContent = surprise < 0.99 ? Math.floor(surprise * 100) : Math.floor(surprise * 1000) / 10;
 }
 
 function drawMove(badge, was, now) {

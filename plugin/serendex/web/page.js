@@ -69,8 +69,8 @@ async function request(url) {
 
 async function comparison({ q, like, strength, size }) {
   const [route, subject] = like === null ? ["search", { q }] : ["similar", { id: like }];
-  const ask = (strength) => get(route, { ...subject, strength, size, explain: true });
-  const [plain, boosted] = await Promise.all([ask(0), ask(strength)]);
+  const ask = (strength, explain) => get(route, { ...subject, strength, size, explain });
+  const [plain, boosted] = await Promise.all([ask(0, false), ask(strength, true)]);
   return () => {
     const total = `${plain.total.toLocaleString()}${plain.exact ? "" : "+"} ${plain.total === 1 ? "hit" : "hits"}`;
     const entered = boosted.hits.filter((hit) => !plain.hits.some(({ id }) => id === hit.id)).length;
