@@ -15,20 +15,24 @@ from itertools import accumulate
 
 from serendex_indexer.hashing import java_hashes
 
-PART_BYTES = 990_000
-"""The most that a part takes as JSON. It leaves room within 1 MiB, and keeps offsets to six digits."""
+PART_BYTES = 250_000
+"""The most that a part takes as JSON.
+
+An engine parses every pipeline anew at each change of its metadata. Strings of over 512 KiB in memory go
+straight to a small heap's old generation, and enough of that garbage makes the node refuse writes.
+"""
 
 _DIGITS = 6
 
 
-def pack(entries: Mapping[str, bytes], *, part_bytes: int = PART_BYTES) -> list[str]:
+def pack(entries: Mapping[str, bytes]) -> list[str]:
     """The parts. Keys hold no space or colon, and nothing that JSON escapes but letters beyond ASCII."""
     hashes = [number & 0x7FFFFFFF for number in java_hashes(list(entries))]
     texts = [
         f" {key}:{base64.urlsafe_b64encode(value).decode().rstrip('=')}" for key, value in entries.items()
     ]
-    count = (json_size("".join(texts)) + _DIGITS * len(texts)) // part_bytes + 1
-    while max(map(json_size, parts := _parts(hashes, texts, count))) > part_bytes:
+    count = (json_size("".join(texts)) + _DIGITS * len(texts)) // PART_BYTES + 1
+    while max(map(json_size, parts := _parts(hashes, texts, count))) > PART_BYTES:
         count += 1
     return parts
 

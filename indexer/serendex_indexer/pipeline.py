@@ -2,7 +2,7 @@
 
     wrapper   only where the index has a final pipeline: runs that one, then the scorer
     scorer    runs the tables, then the script
-    tables    each hands the script one part of the model, as a scratch field that the script takes away
+    tables    each hands the script some parts of the model, as a scratch field that the script takes away
 
 A name follows from the pipeline's content, so it never changes, and a new model arrives in one switch.
 """
@@ -18,7 +18,7 @@ from typing import Any, Self
 from serendex_indexer import fields
 from serendex_indexer.connection import Cluster, path
 from serendex_indexer.fields import Installation
-from serendex_indexer.lookup import json_size
+from serendex_indexer.lookup import PART_BYTES, json_size
 from serendex_indexer.scroll import search
 from serendex_models.errors import ClusterError, ModelError
 
@@ -41,12 +41,14 @@ class Scorer:
 
     @classmethod
     def build(cls, installed: Installation, *, target: str, parts: Sequence[str], constants: Json) -> Self:
-        scratch = [f"_serendex_table_{number}" for number in range(len(parts))]
+        step = PIPELINE_BYTES // PART_BYTES
+        groups = [list(parts[start : start + step]) for start in range(0, len(parts), step)]
+        scratch = [f"_serendex_table_{number}" for number in range(len(groups))]
         tables = {}
-        for key, part in zip(scratch, parts, strict=True):
+        for key, group in zip(scratch, groups, strict=True):
             table = {
                 "description": f"Serendex: a part of surprise model {installed.model}",
-                "processors": [{"set": {"field": key, "value": part}}],
+                "processors": [{"set": {"field": key, "value": group}}],
             }
             tables[f"serendex-table-{installed.model}-{_hash(table)}"] = table
         # The script reports a missing table itself, once it has taken the others away.

@@ -27,7 +27,7 @@ CONSTRUCTORS = "ArithmeticException/1 ArrayList/0 ArrayList/1 HashMap/0 LinkedHa
 METHODS = {
     "Base64.Decoder": "decode/1",
     "CharSequence": "charAt/1 length/0",
-    "Collection": "add/1 contains/1 isEmpty/0 removeIf/1 size/0",
+    "Collection": "add/1 addAll/1 contains/1 isEmpty/0 removeIf/1 size/0",
     "List": "get/1",
     "Map": "containsKey/1 entrySet/0 get/1 getOrDefault/2 keySet/0 put/2 putIfAbsent/2 remove/1 "
     "size/0 values/0",

@@ -203,9 +203,9 @@ def test_the_largest_model_fits_elasticsearchs_limits():
         assert max(sizes) < 2**20
         assert sum(sizes) < 8 * 2**20
     # Nothing that some encoders escape, and nothing that the engine would take for a template.
-    assert not set("<>&/'+={}\"\\") & {
-        char for table in scorer.tables.values() for char in table["processors"][0]["set"]["value"]
-    }
+    parts = [part for table in scorer.tables.values() for part in table["processors"][0]["set"]["value"]]
+    assert not set("<>&/'+={}\"\\") & set("".join(parts))
+    assert max(len(part.encode("utf-16")) for part in parts) < 2**19
     assert len(scorer.body["processors"][-1]["script"]["source"].encode()) < 65_535
 
 
