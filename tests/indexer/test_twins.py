@@ -102,6 +102,19 @@ def texts_of(model):
     )
 
 
+def titles_for(kind):
+    """The shop's titles, in the words of this kind of model."""
+    titles = products(200, seed=9)[0]
+    if kind not in ("largest", "japanese"):
+        return titles
+    draw, old, new = random.Random(2), surprise_model().tables.words, model_of(kind).tables.words
+    gaps = ["", " ", "、"] if kind == "japanese" else [" "]
+    return [
+        "".join(draw.choice(new[old.index(word) :: len(old)]) + draw.choice(gaps) for word in words)
+        for words in (normalise(title).split() for title in titles)
+    ]
+
+
 def assert_twins(site, model, texts):
     documents = [{"title": text} for text in texts]
     expected = Processor(model, dense=True).annotate(documents)
@@ -129,12 +142,12 @@ def test_the_pipeline_writes_what_processor_writes(site, kind):
         scores.extend(assert_twins(site, model, texts))
 
     agree()
-    # Words drawn at random are all surprising, so texts of neighbouring words try the low scores.
+    # Words drawn at random are all surprising, so the shop's titles try the low scores.
     words, draw = model.tables.words, random.Random(1)
-    scores += assert_twins(site, model, products(200, seed=9)[0])
+    scores += assert_twins(site, model, titles_for(kind))
     scores += assert_twins(site, model, [" ".join(draw.choices(words, k=2**n)) for n in range(14)])
     scores += assert_twins(site, model, ["".join(draw.choices(words, k=2**n)) for n in range(14)])
-    assert len({round(score, 4) for score in scores}) > 20
+    assert len({round(score, 4) for score in scores}) > 100
 
 
 def test_a_long_text_is_cut_at_the_same_letter(site):
