@@ -2,7 +2,7 @@
 
 import pytest
 
-from serendex_indexer.reindex import lock, mirror
+from serendex_indexer.reindex import lock, mirror, records
 from serendex_indexer.reindex.job import reindex
 from serendex_indexer.reindex.mend import mend
 from serendex_models.errors import ClusterError
@@ -146,6 +146,16 @@ def test_a_job_that_was_taken_for_dead_cannot_swap(cluster, index, new, holder_i
         reindex(before(cluster, SWAP, meanwhile), index=index, to=new)
     assert behind(cluster, index) == [index]
     assert [contents(cluster, index)] == expected
+
+
+def test_a_job_that_has_lost_its_lock_stops_before_its_next_request(cluster, index, new, monkeypatch):
+    def taken():
+        monkeypatch.setattr(lock, "LEASE", 0)
+        records.delete(cluster, "lock", index)
+
+    with pytest.raises(ClusterError, match="another command took"):
+        reindex(before(cluster, "_stats", taken), index=index, to=new)
+    assert contents(cluster, new) == {}
 
 
 def test_ctrl_c_lifts_the_block(cluster, index, new):
