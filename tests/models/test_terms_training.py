@@ -134,10 +134,10 @@ def test_held_out_rows_teach_which_evidence_counts_and_give_calibrated_confidenc
     random, true = np.random.default_rng(0), Weights(1, 3, 0, 0, 8, 0, 0, 0, 0)
     evidence = random.normal(0, 0.3, (4000, 20, len(true))).astype(np.float32)
     truths = (evidence @ true + random.gumbel(size=(4000, 20))).argmax(1)
-    trials = Trials(evidence, truths, random.integers(5, 80, 4000), np.arange(4000) < 3000)
+    trials = Trials(evidence, truths, random.integers(5, 80, 4000), np.arange(4000) < 3000, evidence[:, :0])
     learnt = learn_weights(trials)
     np.testing.assert_allclose(learnt, true, atol=0.4)
-    calibration, scores = calibrate(trials, learnt), evidence @ np.float32(learnt)
+    calibration, scores = calibrate(trials, learnt, 20), evidence @ np.float32(learnt)
     fits = np.array([calibration.fit(row.max(), 80, 1) for row in scores])
     assert np.mean(fits >= 0.5) == pytest.approx(0.96, abs=0.015)
     confidence = fits * [calibration.shares(row, 80).max() for row in scores]

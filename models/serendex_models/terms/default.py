@@ -19,7 +19,7 @@ from serendex_models.terms.glossary import Glossary
 from serendex_models.terms.graph import Served
 from serendex_models.terms.inputs import Inputs, make_inputs
 from serendex_models.terms.network import Stack, device
-from serendex_models.terms.recipes import LABELLED, MINED, Recipe
+from serendex_models.terms.recipes import LABELLED, MINED, WORDS_ALONE, Recipe
 from serendex_models.terms.runtime import Floats
 from serendex_models.terms.spelling import known_words
 
@@ -34,6 +34,15 @@ _WORTH_REFITTING = 15_000
 def train_default(
     glossary: Glossary, unlabelled: Sequence[str], encoder_name: str | None, *, design: Design, seed: int
 ) -> stored.Contents:
+    network, contents = _learn(glossary, unlabelled, encoder_name, design, seed)
+    # Exporting a large output layer takes gigabytes, so it waits until the training data is freed.
+    log.info("Exporting to ONNX")
+    return replace(contents, files={stored.NETWORK: network.exported(), **contents.files})
+
+
+def _learn(
+    glossary: Glossary, unlabelled: Sequence[str], encoder_name: str | None, design: Design, seed: int
+) -> tuple[Served, stored.Contents]:
     recipe = MINED if glossary.mined else LABELLED
     exported = _export(encoder_name, glossary, recipe) if encoder_name else None
     encoder = Encoder(exported.graph, exported.tokenizer) if exported else None
@@ -45,12 +54,11 @@ def train_default(
     stack, codes, trials = _trained(replace(design, layers=layers), inputs, examples, recipe, seed)
 
     weights = holdout.learn_weights(trials) if trials else recipe.weights
-    calibration = holdout.calibrate(trials, weights) if trials else recipe.calibration
+    untried = recipe.calibration if encoder else WORDS_ALONE
+    calibration = holdout.calibrate(trials, weights, examples.term_count) if trials else untried
     nothing = Links(np.array([], np.int64), np.array([], np.int64))
     output = Evidence(examples, codes, inputs, nothing).summed(weights)
-    log.info("Exporting to ONNX")
     files = {
-        stored.NETWORK: served(stack, inputs, output.dense).exported(),
         stored.STRINGS: stored.strings_file(
             terms=glossary.terms,
             descriptions=[
@@ -76,7 +84,7 @@ def train_default(
     if trials:
         summary["held_out_top_1"] = round(holdout.accuracy(trials, weights), 3)
     settings = {"encoder": exported and exported.name, "layers": layers, "calibration": asdict(calibration)}
-    return stored.Contents(settings, summary, files)
+    return served(stack, inputs, output.dense), stored.Contents(settings, summary, files)
 
 
 def served(stack: Stack, inputs: Inputs, output: Floats) -> Served:

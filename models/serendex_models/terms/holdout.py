@@ -31,6 +31,8 @@ class Trials:
     truths: Ints
     lengths: Ints
     whole: Flags
+    others: Floats
+    """The evidence for a sample of the other terms. Where they are many, they take much of the confidence."""
 
 
 def folds(examples: Examples, *, seed: int) -> Iterator[Links]:
@@ -60,13 +62,15 @@ def try_out(
         kinds = evidence.each(codes[rows], features[rows])
         scores = sum(np.float32(weight) * kind for weight, kind in zip(Weights(), kinds, strict=True))
         count = min(_CANDIDATES, examples.term_count)
-        likeliest = np.argpartition(scores, -count, axis=1)[:, -count:]
+        order = np.argpartition(scores, -count, axis=1)
+        likeliest, others = order[:, -count:], order[:, : -count : max(1, examples.term_count // count - 1)]
         found = likeliest == truths[:, None]
         yield Trials(
             np.stack([np.take_along_axis(kind, likeliest, 1) for kind in kinds], axis=2),
             np.where(found.any(1), found.argmax(1), -1),
             np.array([len(examples.texts[row]) for row in rows]),
             rows < examples.clean_count,
+            np.stack([np.take_along_axis(kind, others, 1) for kind in kinds], axis=2),
         )
 
 
@@ -98,7 +102,7 @@ def learn_weights(trials: Trials) -> Weights:
     return Weights(*np.round(start + best.x * spreads, 3).tolist())
 
 
-def calibrate(trials: Trials, weights: Weights) -> Calibration:
+def calibrate(trials: Trials, weights: Weights, term_count: int) -> Calibration:
     """Floors that silence few held-out queries, and scales at which confidence matches accuracy."""
     vector = np.array(weights, np.float32)
     scores = trials.evidence @ vector
@@ -114,10 +118,16 @@ def calibrate(trials: Trials, weights: Weights) -> Calibration:
 
     def scale(rows: Flags, floor: float) -> float:
         fits = 0.5 + 0.5 * np.tanh((best[rows] - floor) / softness)
-        some, right = scores[rows], scores[rows].argmax(1) == trials.truths[rows]
+        others = trials.others[rows] @ vector - scores[rows].max(1, keepdims=True)
+        stood_for = (term_count - scores.shape[1]) / max(others.shape[1], 1)
+        some, right = (
+            scores[rows] - scores[rows].max(1, keepdims=True),
+            scores[rows].argmax(1) == trials.truths[rows],
+        )
 
         def cost(scale: float) -> float:
-            confidence = (fits * np.exp(log_softmax(scale * some, axis=1).max(1))).clip(1e-4, 1 - 1e-4)
+            total = np.exp(scale * some).sum(1) + stood_for * np.exp(scale * others).sum(1)
+            confidence = (fits / total).clip(1e-4, 1 - 1e-4)
             return -float(np.log(np.where(right, confidence, 1 - confidence)).sum())
 
         return float(minimize_scalar(cost, bounds=(0.3, 2), options={"xatol": 0.01}).x)

@@ -18,13 +18,14 @@ class Recipe:
     calibration: Calibration
 
 
+# Its calibration was measured on glossaries cut down to one description a term.
 LABELLED = Recipe(
     english_encoder="sentence-transformers/all-MiniLM-L12-v2",
     wording=True,
     epochs=15,
     holds_out=True,
     weights=Weights(),
-    calibration=Calibration(lengths=(15, 50), scales=(0.9, 1), floors=(2.5, 3.5), softness=0.7),
+    calibration=Calibration(lengths=(15, 50), scales=(0.8, 0.85), floors=(4, 6.5), softness=0.7),
 )
 
 # People describe a thing; they do not type what stood around its name. So a mined term's contexts teach a
@@ -40,3 +41,6 @@ MINED = Recipe(
     ),
     calibration=Calibration(lengths=(10, 25), scales=(1, 1), floors=(6, 7), softness=1),
 )
+
+WORDS_ALONE = Calibration(lengths=(15, 50), scales=(0.5, 0.55), floors=(3, 4.5), softness=0.7)
+"""Takes the place of either recipe's calibration where there is no encoder."""

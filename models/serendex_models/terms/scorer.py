@@ -1,7 +1,7 @@
 """Runs a stored model: from a text to a score for every term."""
 
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,8 @@ from serendex_models.terms.runtime import Floats, Ints, session
 
 
 class Scorer:
-    def __init__(
-        self, settings: Mapping[str, Any], features: list[str], read: Callable[[str], bytes]
-    ) -> None:
-        arrays = np.load(io.BytesIO(read(stored.ARRAYS)))
+    def __init__(self, settings: Mapping[str, Any], features: list[str], files: stored.Files) -> None:
+        arrays = np.load(io.BytesIO(stored.content(files[stored.ARRAYS])))
         self.bias: Floats = arrays["bias"]
         self.popularity: Floats = arrays["popularity"]
         self._first_unit: Ints = arrays["first_unit"]
@@ -29,9 +27,11 @@ class Scorer:
             if settings["method"] == "default"
             else NounFeatures(features)
         )
-        self._network = session(read(stored.NETWORK))
+        self._network = session(files[stored.NETWORK])
         self._encoder = (
-            Encoder(read(stored.ENCODER), read(stored.TOKENIZER).decode()) if settings["encoder"] else None
+            Encoder(files[stored.ENCODER], stored.content(files[stored.TOKENIZER]).decode())
+            if settings["encoder"]
+            else None
         )
 
     def score(self, text: str) -> tuple[Floats, Floats]:

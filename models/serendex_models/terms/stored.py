@@ -2,7 +2,9 @@
 
 import io
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,14 @@ class Contents:
     settings: dict[str, Any]
     summary: dict[str, Any]
     files: dict[str, bytes]
+
+
+Files = Mapping[str, bytes | Path]
+"""A saved model's are paths: given the bytes of a graph, onnxruntime would keep a second copy of it."""
+
+
+def content(file: bytes | Path) -> bytes:
+    return file.read_bytes() if isinstance(file, Path) else file
 
 
 def strings_file(**lists: list[str]) -> bytes:

@@ -3,7 +3,7 @@
 import json
 import sys
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -42,15 +42,15 @@ class Suggester:
         model_id: str,
         settings: Mapping[str, Any],
         summary: Mapping[str, Any],
-        read: Callable[[str], bytes],
+        files: stored.Files,
     ) -> None:
         self.id, self.settings, self.summary = model_id, settings, summary
-        strings = json.loads(read(stored.STRINGS))
+        strings = json.loads(stored.content(files[stored.STRINGS]))
         self.terms: list[str] = strings["terms"]
         self._descriptions: list[str] = strings["descriptions"]
-        self._keys = [key(term) for term in self.terms]
+        self._keys = [term if (name := key(term)) == term else name for term in self.terms]
         self._speller = Speller(strings["words"])
-        self._scorer = Scorer(settings, strings["features"], read)
+        self._scorer = Scorer(settings, strings["features"], files)
         self._calibration = Calibration(**settings["calibration"])
         self._blocked = np.array([], np.int64)
 
@@ -58,7 +58,10 @@ class Suggester:
     def load(path: folder.Location, *, blocked: Iterable[str] = ()) -> "Suggester":
         manifest = folder.read(path, stored.KIND)
         suggester = Suggester(
-            manifest.id, manifest.settings, manifest.summary, lambda name: (Path(path) / name).read_bytes()
+            manifest.id,
+            manifest.settings,
+            manifest.summary,
+            {name: Path(path) / name for name in manifest.files},
         )
         suggester.block(blocked)
         return suggester
@@ -145,7 +148,7 @@ class TrainedSuggester(Suggester):
 
     def __init__(self, contents: stored.Contents) -> None:
         model_id = folder.content_id(stored.KIND, contents.settings, contents.files)
-        super().__init__(model_id, contents.settings, contents.summary, contents.files.__getitem__)
+        super().__init__(model_id, contents.settings, contents.summary, contents.files)
         self._files = contents.files
 
     def save(self, path: folder.Location) -> None:
