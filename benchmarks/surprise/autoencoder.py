@@ -24,7 +24,7 @@ class RecursiveAutoencoder(nn.Module):
     def forward(self, texts: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         """Build each text's tree by merging the neighbours that reconstruct best.
 
-        Returns the nodes (texts by nodes by dimensions), which of them exist, and the mean reconstruction error.
+        Returns the nodes (texts by nodes by dimensions), which of them exist, and the mean error.
         """
         lengths = torch.tensor([len(text) for text in texts])
         level = self.embed(pad_sequence(texts, batch_first=True))

@@ -1,4 +1,4 @@
-"""ROC AUC of the default and of the paper's score, length bias and junk, through `train surprise` and `score`."""
+"""ROC AUC, length bias and junk for the default and the paper's score, through the command line."""
 
 import json
 import random

@@ -1,4 +1,4 @@
-"""Candidate words of Japanese text. Only training runs the analyser; scoring matches its words longest-first."""
+"""Words of Japanese text. Only training runs the analyser; scoring matches its words longest-first."""
 
 import re
 from collections import Counter

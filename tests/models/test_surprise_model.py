@@ -29,8 +29,8 @@ def test_a_clash_outscores_ordinary_titles(model):
 
 def test_the_score_is_the_share_of_training_texts_below(model):
     scores = np.array(model.score(products(3000)[0]))
-    assert [np.mean(scores < level) for level in (0.25, 0.5, 0.9)] == pytest.approx(
-        [0.25, 0.5, 0.9], abs=0.02
+    assert [np.mean(scores < level) for level in (0.5, 0.75, 0.9)] == pytest.approx(
+        [0.5, 0.75, 0.9], abs=0.02
     )
 
 

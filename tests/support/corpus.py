@@ -24,7 +24,7 @@ PLAIN_WORDS = "new premium large small classic pack with and for best".split()  
 
 
 def products(n, seed=0):
-    """`n` titles and their categories. A title has three to six words of its category and a few plain ones."""
+    """`n` titles and their categories. A title has 3 to 6 words of its category and a few plain ones."""
     rng = random.Random(seed)
     groups = rng.choices(list(CATEGORIES), k=n)
     titles = []

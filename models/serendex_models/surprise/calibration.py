@@ -7,6 +7,8 @@ from serendex_models.surprise.tables import Calibration
 
 _LENGTH_BANDS = 24
 _BAND_TEXTS = 150
+# Two or three words are thin evidence, so their scores are drawn towards the middle.
+_FRAGMENT = 0.5
 # Closer together at the top, where the order of the hits is decided.
 _SHARES = np.concatenate([np.linspace(0, 0.98, 50), [0.99, 0.995, 0.998, 0.999, 0.9997]])
 # These bound the score's slope. Many equal texts would otherwise make a step, at which the rounding errors of
@@ -23,6 +25,8 @@ def fit_calibration(raw: Floats, lengths: Ints, *, by_length: bool) -> Calibrati
     centres = np.array([np.median(raw[band]) for band in bands])
     least = max(0.1 * raw.std(), _LEAST_BLEND_SCALE if by_length else _LEAST_SCALE)
     scales = np.array([max(np.quantile(raw[band], 0.95) - np.median(raw[band]), least) for band in bands])
+    if by_length:
+        scales *= 1 + _FRAGMENT / (middles - 1) ** 2
     standard = (raw - np.interp(lengths, middles, centres)) / np.interp(lengths, middles, scales)
     knots = np.quantile(standard, _SHARES)
     shares = 1 - (1 - _SHARES) * judged.mean()

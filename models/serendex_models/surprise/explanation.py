@@ -46,7 +46,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`sides` is the text's sharpest division, the intruder first. It is a real clash only if `score` is high."""
+    """`sides` is the text's sharpest division, the intruder first. It is a clash only if `score` is high."""
 
     text: str
     score: float
@@ -90,7 +90,7 @@ def explain(
             sides.append(_side(ids[members], tables.words, scorer, tops))
     spans, weights = locate(text, spelled), (importance / importance.sum()).tolist()
     words = [
-        Word(spelled[place], *spans[place], round(weights[at], 4), side_of.get(at))
+        Word(spelled[place], spans[place][0], spans[place][1], round(weights[at], 4), side_of.get(at))
         for at, place in enumerate(places)
     ]
     unknown = list(dict.fromkeys(spelled[place] for place in np.flatnonzero(numbers < 0)))
@@ -98,7 +98,7 @@ def explain(
 
 
 def _divide_by_vectors(paper: Representations, vectors: Vectors, ids: Ints) -> tuple[NDArray[np.bool_], bool]:
-    """The odd word or the lighter part of the best cut, whichever the blend holds likelier; and if it is stuffed."""
+    """The odd word or the best cut's lighter part, whichever is likelier; and whether the text is stuffed."""
     block = ids[:, None]
     spliced, swapped, stuffed = vectors.clash.blend @ signals(paper, vectors, block)[0]
     contrast = vectors.contrast(block)
@@ -112,7 +112,7 @@ def _divide_by_vectors(paper: Representations, vectors: Vectors, ids: Ints) -> t
 
 
 def _with_allies(rows: Floats, intruder: int) -> NDArray[np.bool_]:
-    """Marks the intruder, and the rows that are nearer to it than to the remaining rows; never all of them."""
+    """Marks the intruder, and the rows nearer to it than to the remaining rows; never all of them."""
     rests = rows.sum(axis=0) - rows[intruder] - rows
     nearness = rows @ rows[intruder] / np.linalg.norm(rows[intruder]).clip(1e-9)
     nearness -= np.maximum(dot(rows, rests) / np.linalg.norm(rests, axis=1).clip(1e-9), 0)
@@ -147,7 +147,7 @@ def _side(ids: Ints, words: list[str], scorer: Scorer, tops: list[Ints]) -> Side
 
 
 def _name(top: Ints, side: Ints, scorer: Scorer) -> Ints:
-    """A broad topic holds both pancakes and coffee, so name it by those of its top words nearest to the side."""
+    """A broad topic holds both pancakes and coffee, so name it by its top words nearest to the side."""
     if scorer.vectors:
         rows, squares = scorer.vectors.vectors, scorer.vectors.squares
         top = top[

@@ -33,7 +33,8 @@ class Groups:
     def mates(self, texts: Ints, rng: np.random.Generator) -> Ints:
         """For each text, another of its group; itself if it is alone there."""
         steps = rng.integers(1, np.maximum(self._sizes[texts], 2))
-        return self._order[self._starts[texts] + (self._places[texts] + steps) % self._sizes[texts]]
+        places: Ints = self._starts[texts] + (self._places[texts] + steps) % self._sizes[texts]
+        return self._order[places]
 
     def strangers(self, texts: Ints, rng: np.random.Generator) -> Ints:
         """For each text, one from outside its group; any text if its group holds them all."""

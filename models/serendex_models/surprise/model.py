@@ -85,7 +85,7 @@ class SurpriseModel:
         return Scorer(self.tables.topics, self.tables.clash, self.tables.taste)
 
     def score(self, texts: Iterable[str | None]) -> list[float]:
-        """For each text, the share of training texts that are less surprising; 0 if there is nothing to judge."""
+        """For each text, the share of training texts that are less surprising; 0 with nothing to judge."""
         return [score for corpus, _ in self._read(texts) for score in self.score_words(corpus).tolist()]
 
     def score_words(self, known: Corpus) -> Floats:

@@ -32,7 +32,7 @@ def render(evaluation: Evaluation, source: str) -> str:
         section(
             "Does it find surprises?",
             paragraph(
-                "ROC AUC is the chance that a surprising text outscores an ordinary one: 0.5 is a coin's toss. "
+                "ROC AUC is the chance that a surprising text outscores an ordinary one; 0.5 is luck. "
                 "JSD-Sim-Con is the paper's score. It, its variants and its rivals all use this model's "
                 f"{model.topic_count} topics."
             ),
@@ -79,8 +79,9 @@ def _distribution(evaluation: Evaluation) -> Html:
         "Distribution of the score",
         paragraph(
             "The training texts spread evenly from 0 to 1, and new texts lean somewhat higher. "
-            f"Here the mean is {evaluation.scores.mean():.2f}, {np.mean(evaluation.scores == 0):.1%} score 0, "
-            f"and the Spearman correlation with word count is {evaluation.length_correlation:+.2f}."
+            f"Here the mean is {evaluation.scores.mean():.2f}, "
+            f"{np.mean(evaluation.scores == 0):.1%} score 0, and the Spearman correlation with word count is "
+            f"{evaluation.length_correlation:+.2f}."
         ),
         bar_chart(
             "Texts by score", [f"{edge:.2f}" for edge in edges[:-1]], counts.tolist(), x="Score", y="Texts"
@@ -93,7 +94,8 @@ def _coverage(evaluation: Evaluation) -> Html:
     return section(
         "Vocabulary coverage",
         paragraph(
-            f"The model knows {len(model.tables.words):,} words: {evaluation.coverage:.0%} of a text's words here, "
+            f"The model knows {len(model.tables.words):,} words: "
+            f"{evaluation.coverage:.0%} of a text's words here, "
             f"against {model.coverage:.0%} in texts held out from training. Numbers count as unknown. "
             "A much lower share calls for training again."
         ),

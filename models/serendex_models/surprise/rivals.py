@@ -63,7 +63,7 @@ def _entropy(weights: Floats) -> Floats:
 
 
 def _spread(rows: Floats, importance: Floats) -> Floats:
-    """log det(I + L) of a determinantal point process over the words: quality is importance, kernel the cosine."""
+    """log det(I + L) of a determinantal point process, with importance as quality and a cosine kernel."""
     scaled = rows * np.sqrt(importance / importance.sum(axis=0) / dot(rows, rows))[..., None]
     # Both Gram matrices give the same determinant; take the smaller.
     scaled = scaled.transpose(1, 0, 2) if len(rows) < rows.shape[2] else scaled.transpose(1, 2, 0)

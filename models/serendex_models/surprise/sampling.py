@@ -32,7 +32,7 @@ def _group_name(value: object) -> str:
 def draw(examples: Iterable[Example], *, texts: int, characters: int, seed: int) -> tuple[list[Example], int]:
     """At most so many texts and characters, in random order, and how many examples there were.
 
-    Each example draws a ticket and the highest are kept. Labelled ones are scarce, so their tickets are higher.
+    Each example draws a ticket and the highest are kept. Labelled ones are scarce, so they draw higher.
     """
     # Not the bare seed: rows that someone shuffled or generated with it would line up with their tickets.
     ticket = random.Random(f"ticket {seed}").random

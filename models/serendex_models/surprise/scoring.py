@@ -93,7 +93,7 @@ class Contrast(NamedTuple):
 
 
 class Vectors:
-    """The default method's word vectors. Each norm has 1 added under its root, so vague words decide little."""
+    """The default's word vectors. Each norm has 1 added under its root, so vague words decide little."""
 
     def __init__(self, clash: Clash) -> None:
         self.clash = clash

@@ -51,7 +51,7 @@ class Taste:
 
 @dataclass(frozen=True)
 class Calibration:
-    """Two piecewise linear maps: from length to the usual raw score, and from the standardised score to 0..1."""
+    """Piecewise linear maps: from length to the usual raw score, and from the standardised score to 0..1."""
 
     lengths: Floats
     centres: Floats
@@ -72,7 +72,7 @@ class Tables:
     taste: Taste | None = None
 
     def to_files(self) -> dict[str, bytes]:
-        """One .npy file for each array: unlike an archive, it holds no date, so equal tables give equal bytes."""
+        """One .npy file an array: unlike an archive it holds no date, so equal tables give equal bytes."""
         arrays = {"window": self.window}
         for name in _PARTS:
             if part := getattr(self, name):

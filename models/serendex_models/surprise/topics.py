@@ -91,7 +91,7 @@ def _sample(pools: Corpus, words: int, count: int, sweeps: int, seed: int) -> tu
 
 
 def _compact(counts: Floats, similarity: Floats, topics_per_word: int) -> Topics:
-    """Keep each word's largest counts. The rest go to the prior, so that "with" does not come to look specific."""
+    """Keep each word's largest counts. The rest go to the prior, so that "with" does not look specific."""
     stored = np.rint(similarity * SIMILARITY_ONE).astype(np.int16)
     similarity = stored / SIMILARITY_ONE
     ranks = np.argsort(np.argsort(-counts, axis=1, kind="stable"), axis=1)

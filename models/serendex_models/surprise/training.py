@@ -43,8 +43,8 @@ def train_surprise(
 ) -> SurpriseModel:
     """Learn which words go together. The iterables are read once, and a large corpus is sampled.
 
-    `groups` gives each text's category, where it has one. With `labels` (1, 0 or None for each text) the model
-    learns those instead of surprise. `fields` names the document fields that hold the text once it is installed.
+    `groups` gives each text's category, where it has one. With `labels` (1, 0 or None for each text) the
+    model learns those instead of surprise. `fields` names where an index's documents hold the text.
     """
     if method not in ("default", "paper"):
         raise InputError(f"there is no method {method!r}; choose default or paper")
@@ -124,9 +124,9 @@ def _learn(examples: list[Example], method: str, rng: np.random.Generator) -> tu
 def _check_size(texts: int, usable: int, held: int, words: int) -> None:
     if usable < MIN_TEXTS or held < 2 or words < _MIN_WORDS:
         raise InputError(
-            f"the corpus is too small to learn from: {usable:,} of its {texts:,} texts have two words that recur, "
-            f"and {words:,} words recur; give at least {MIN_TEXTS} such texts and {_MIN_WORDS} such words, "
-            "and some thousands for good scores"
+            f"the corpus is too small to learn from: {usable:,} of its {texts:,} texts have two words "
+            f"that recur, and {words:,} words recur; give at least {MIN_TEXTS} such texts and {_MIN_WORDS} "
+            "such words, and some thousands for good scores"
         )
     if usable < _FEW_TEXTS:
         log.warning("Only %s texts to learn from: scores will be rough below some thousands", f"{usable:,}")
@@ -141,7 +141,7 @@ def _complete_groups(corpus: Corpus, given: Ints, words: list[str], rng: np.rand
 def _learn_clash(
     corpus: Corpus, groups: Ints, held: int, words: list[str], topics: Topics, rng: np.random.Generator
 ) -> Clash:
-    """Vectors fit the texts that they were learnt from too well, so the blend is fitted on the first `held`."""
+    """Vectors fit their own texts too well, so the first `held` texts are kept for fitting the blend."""
     seen = corpus.take(np.arange(held, len(corpus)))
     vectors = learn_subjects(seen, Groups(groups[held:]), words, SUBJECTS, rng)
     leads, follows = learn_links(seen, words, rng)
@@ -156,4 +156,13 @@ def _learn_clash(
     counts = np.bincount(seen.ids, minlength=len(words))
     paper = Representations.of(topics)
     unseen = corpus.take(np.arange(held))
-    return fit_blend(unweighted, paper, words, counts, unseen, Groups(groups[:held]), _WINDOW, rng)
+    return fit_blend(
+        unweighted,
+        paper,
+        words=words,
+        counts=counts,
+        held=unseen,
+        groups=Groups(groups[:held]),
+        window=_WINDOW,
+        rng=rng,
+    )

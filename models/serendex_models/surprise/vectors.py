@@ -1,7 +1,7 @@
 """Word vectors, learnt by telling two parts of one text from parts of unrelated texts.
 
-That is the question scoring asks of them, which word2vec's objective is not. The gradient is three lines, so it
-is written out here: importing torch would take as long as the training.
+That is the question scoring asks of them, which word2vec's objective is not. The gradient is short, so
+it is written out here: importing torch would take as long as the training.
 """
 
 from collections.abc import Callable
@@ -19,6 +19,7 @@ _BATCH = 4096
 _MIN_STEPS = 40
 _LONGEST_SPAN = 48
 _TITLE_WORDS = 10
+_CATALOGUE_WORDS = 25_000
 _ONE_WORD = 0.35  # of pairs: one word against the rest of its text
 _MATES = 0.35  # of pairs: parts of two texts of one group
 _RATE = 1.5
@@ -27,7 +28,7 @@ _ENDING_LETTERS = 2
 
 
 class Objective(NamedTuple):
-    dimensions: int
+    dimensions: tuple[int, int]  # for a catalogue's vocabulary, and for that of a whole language
     sharpness: float  # low values favour broad subjects over exact matches
     rivals: int  # each pair is held against this many others of its batch
     rival_weight: float
@@ -35,13 +36,16 @@ class Objective(NamedTuple):
     pairs_per_token: float
     max_pairs: int
 
+    def size(self, words: list[str]) -> int:
+        return self.dimensions[len(words) > _CATALOGUE_WORDS]
+
     def pairs(self, corpus: Corpus) -> float:
         return min(len(corpus.ids) * self.pairs_per_token, self.max_pairs)
 
 
-SKETCH = Objective(32, 3.0, 64, 1.5, 0.002, 0.8, 800_000)
-SUBJECTS = Objective(48, 4.5, 64, 1.5, 0.002, 3.0, 6_000_000)
-LINKS = Objective(16, 5.0, 32, 2.0, 0.015, 2.5, 8_000_000)
+SKETCH = Objective((32, 32), 3.0, 64, 1.5, 0.002, 0.8, 800_000)
+SUBJECTS = Objective((48, 64), 4.5, 64, 1.5, 0.002, 3.0, 8_000_000)
+LINKS = Objective((16, 24), 5.0, 32, 2.0, 0.015, 2.5, 8_000_000)
 
 # A batch is a list of words and the row of each. Rows i and i + _BATCH are the two sides of pair i.
 Batch = tuple[Ints, Ints]
@@ -75,11 +79,19 @@ def learn_subjects(
 
     # A pair from a long text holds more words, and so both costs more and teaches more.
     width = max(1, np.minimum(corpus.lengths, _LONGEST_SPAN).mean() / _TITLE_WORDS)
-    return _fit(batch, stems(words), objective.pairs(corpus) / width, objective, rng, "Learning words")
+    return _fit(
+        batch,
+        stems(words),
+        objective.size(words),
+        objective.pairs(corpus) / width,
+        objective,
+        rng,
+        "Learning words",
+    )
 
 
 def learn_links(corpus: Corpus, words: list[str], rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Two vectors a word, shorter than 1: the first of one word is close to the second of words that follow it."""
+    """Two vectors a word, shorter than 1: a word's first is close to the second of words that follow it."""
     firsts = np.flatnonzero(np.diff(corpus.owners) == 0)
 
     def batch() -> Batch:
@@ -92,6 +104,7 @@ def learn_links(corpus: Corpus, words: list[str], rng: np.random.Generator) -> t
     table = _fit(
         batch,
         np.concatenate([endings, endings + endings.max() + 1]),
+        LINKS.size(words),
         LINKS.pairs(corpus),
         LINKS,
         rng,
@@ -121,6 +134,7 @@ def _random_spans(corpus: Corpus, texts: Ints, lengths: Ints, rng: np.random.Gen
 def _fit(
     batch: Callable[[], Batch],
     families: Ints,
+    dimensions: int,
     pairs: float,
     objective: Objective,
     rng: np.random.Generator,
@@ -130,7 +144,9 @@ def _fit(
 
     A word's vector is its own part plus a part that its family shares, so rare words learn from common kin.
     """
-    own, shared = (_Table(size, objective, rng) for size in (len(families), int(families.max()) + 1))
+    own, shared = (
+        _Table(size, dimensions, objective.decay, rng) for size in (len(families), int(families.max()) + 1)
+    )
     offset = -objective.sharpness / 4
     steps = max(_MIN_STEPS, int(pairs) // _BATCH)
     for step in bar(name, range(steps), unit="steps"):
@@ -150,10 +166,10 @@ def _fit(
 class _Table:
     """Vectors that learn by Adagrad, with one step size for each."""
 
-    def __init__(self, size: int, objective: Objective, rng: np.random.Generator) -> None:
-        self.rows = rng.standard_normal((size, objective.dimensions), dtype=np.float32) * 0.015
+    def __init__(self, size: int, dimensions: int, decay: float, rng: np.random.Generator) -> None:
+        self.rows = rng.standard_normal((size, dimensions), dtype=np.float32) * 0.015
         self._history = np.full(size, 1e-3, dtype=np.float32)
-        self._decay = objective.decay
+        self._decay = decay
 
     def descend(self, used: Ints, gradient: Floats, rate: float) -> None:
         rows = self.rows.take(used, axis=0)
@@ -175,7 +191,7 @@ def _slopes(sums: Floats, offset: float, objective: Objective) -> tuple[Floats, 
     """The loss's gradient by each row's sum of vectors, and by the offset."""
     shrink = 1 / np.sqrt(dot(sums, sums) + 1)[:, None]
     sums *= shrink
-    first, second = sums.reshape(2, -1, objective.rivals, objective.dimensions)
+    first, second = sums.reshape(2, -1, objective.rivals, sums.shape[1])
     # The logistic function by way of tanh, in place: this array is where the time goes.
     errors = (first * (objective.sharpness / 2)) @ second.transpose(0, 2, 1)
     errors += offset / 2
