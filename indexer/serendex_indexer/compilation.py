@@ -7,7 +7,7 @@ import numpy as np
 
 from serendex_indexer.fields import Installation
 from serendex_indexer.lookup import pack
-from serendex_indexer.pipeline import Scorer
+from serendex_indexer.pipeline import ScoringPipeline
 from serendex_models import text
 from serendex_models.surprise import tables
 from serendex_models.surprise.model import DIGITS, STRONGEST_TOPICS, SurpriseModel
@@ -27,12 +27,12 @@ TEXT_RULES = {
 }
 
 
-def compile_scorer(model: SurpriseModel, installed: Installation, *, target: str) -> Scorer:
+def compile_scorer(model: SurpriseModel, installed: Installation, *, target: str) -> ScoringPipeline:
     words = model.tables.words
     # An empty row marks the beginning of a longer word, so that the search for the longest can stop early.
     beginnings = {word[:end]: b"" for word in words if text.is_unspaced(word) for end in range(1, len(word))}
     parts = pack(beginnings | dict(zip(words, _rows(model), strict=True)))
-    return Scorer.build(installed, target=target, parts=parts, constants=_constants(model.tables))
+    return ScoringPipeline.build(installed, target=target, parts=parts, constants=_constants(model.tables))
 
 
 def _rows(model: SurpriseModel) -> list[bytes]:

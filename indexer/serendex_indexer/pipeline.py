@@ -32,7 +32,7 @@ _OURS = re.compile(r"serendex-(table|[0-9a-f]{8})-[0-9a-f]{12}-[0-9a-f]{8}(-afte
 
 
 @dataclass(frozen=True)
-class Scorer:
+class ScoringPipeline:
     """A model as pipelines, for one target: the name that `install` was given."""
 
     name: str

@@ -1,7 +1,8 @@
 """The scripts use only what Elasticsearch's Painless allows, which no test on OpenSearch can show.
 
 Each entry below was checked against java.lang.txt, java.text.txt and java.util.txt under
-modules/lang-painless/src/main/resources/org/elasticsearch/painless in the elastic/elasticsearch repository.
+modules/lang-painless/src/main/resources/org/elasticsearch/painless in the elastic/elasticsearch repository,
+at commits d04e400, 2fcd186 and d9d58f4 respectively.
 Check there before adding one. Painless tells methods apart by name and number of arguments.
 """
 

@@ -17,7 +17,7 @@ from serendex_indexer.install.cleanup import list_pipelines, removals, wait_for_
 from serendex_indexer.install.indices import Index, find_indices
 from serendex_indexer.install.mapping import Json, refuse_clash, vector_field
 from serendex_indexer.install.templates import Template, find_templates
-from serendex_indexer.pipeline import Scorer, is_ours, made_for
+from serendex_indexer.pipeline import ScoringPipeline, is_ours, made_for
 from serendex_indexer.processor import Processor
 from serendex_models.errors import ClusterError
 from serendex_models.progress import log
@@ -128,7 +128,7 @@ def _plan(
     places: Sequence[Place],
     wanted: Installation,
     properties: dict[str, Json],
-    scorer: Scorer | None,
+    scorer: ScoringPipeline | None,
     stored: dict[str, list[str]],
 ) -> tuple[dict[str, Json], list[Change]]:
     """The pipelines that the places need, and the changes that switch the places to them."""

@@ -7,7 +7,7 @@ from serendex_indexer.connection import Cluster
 from serendex_indexer.fields import Installation, text_of, values_of
 from serendex_indexer.install.indices import Index
 from serendex_indexer.install.mapping import Json, flatten
-from serendex_indexer.pipeline import Scorer, simulate
+from serendex_indexer.pipeline import ScoringPipeline, simulate
 from serendex_indexer.processor import Processor
 from serendex_indexer.scroll import search
 from serendex_models.errors import ClusterError, InputError
@@ -63,7 +63,9 @@ def check_documents(
             log.warning("So far %s. If its documents will not have it, install again with --text.", problem)
 
 
-def try_scorer(cluster: Cluster, scorer: Scorer, processor: Processor, sources: Sequence[Json]) -> int:
+def try_scorer(
+    cluster: Cluster, scorer: ScoringPipeline, processor: Processor, sources: Sequence[Json]
+) -> int:
     """Run the pipeline without storing it, and hold it to Python. Returns how many documents were tried."""
     texts = _some_texts(sources, processor.fields)
     # The model's own words stand in for documents that an empty index lacks.
