@@ -55,12 +55,12 @@ def similar(
         return Neighbours(0, True, [], origin)
     # Each model numbers its topics afresh.
     same_model = {"terms": {f"{prefix}.model": values_of(stored, f"{prefix}.model")}}
+    total = sum(topics.values())  # Under 1, since only the strongest topics are stored.
     nearness = {
-        "should": [_shared(f"{prefix}.topics.{topic}", weight) for topic, weight in topics.items()],
+        "should": [_shared(f"{prefix}.topics.{topic}", weight, total) for topic, weight in topics.items()],
         "minimum_should_match": 1,
         "filter": [same_model, *as_list(filter)],
         "must_not": [itself],
-        "boost": 1 / sum(topics.values()),
     }
     body = boost({"query": {"bool": nearness}, **page}, strength=strength, prefix=prefix)
     near = fetch(cluster, index, body, fields=names, source=source, prefix=prefix)
@@ -73,10 +73,12 @@ def topics_of(source: Mapping[str, Any], prefix: str) -> dict[str, float]:
     return {topic: weight for topics in stored for topic, weight in topics.items() if weight}
 
 
-def _shared(feature: str, weight: float) -> dict[str, Any]:
-    """The smaller of `weight` and a document's own weight for one topic. No mixture outscores a twin.
+def _shared(feature: str, weight: float, total: float) -> dict[str, Any]:
+    """The smaller of `weight` and a document's own, as a share of `total`. No mixture outscores a twin.
 
     A dot product would rate a document of one pure topic above the exact twin of a mixed one.
     """
-    theirs = {"rank_feature": {"field": feature, "linear": {}}}
-    return {"function_score": {"query": theirs, "functions": [{"weight": weight}], "boost_mode": "min"}}
+    theirs = {"rank_feature": {"field": feature, "linear": {}, "boost": 1 / total}}
+    return {
+        "function_score": {"query": theirs, "functions": [{"weight": weight / total}], "boost_mode": "min"}
+    }

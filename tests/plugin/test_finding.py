@@ -83,19 +83,19 @@ def test_discover_looks_past_a_crowd_of_one_topic_and_of_one_title(cluster, inde
 
 def test_similar_puts_a_twin_before_a_pure_topic_and_keeps_to_one_model(cluster, index):
     mixtures = {
-        "origin": surprise(0.5, {"1": 0.6, "2": 0.4}),
+        "origin": surprise(0.5, {"1": 0.3, "2": 0.2}),
         "pure": surprise(0.1, {"1": 1.0, "3": None}),
-        "near": surprise(0.95, {"1": 0.4, "2": 0.5, "3": 0.1}),
-        "twin": surprise(0.1, {"1": 0.6, "2": 0.4}),
+        "near": surprise(0.95, {"1": 0.2, "2": 0.25, "3": 0.1}),
+        "twin": surprise(0.1, {"1": 0.3, "2": 0.2}),
         "apart": surprise(0.9, {"3": 1.0}),
-        "retrained": surprise(0.9, {"1": 0.6, "2": 0.4}, model="another"),
+        "retrained": surprise(0.9, {"1": 0.3, "2": 0.2}, model="another"),
         "blank": surprise(0),
     }
     fill(cluster, index, {id: {"title": id, "odd": fields} for id, fields in mixtures.items()}, prefix="odd")
     where = {"index": index, "fields": "title", "prefix": "odd"}
     found = similar(cluster, "origin", **where)
     assert (found.origin.text, ids(found)) == ("origin", ["twin", "near", "pure"])
-    assert found.hits[0].score == pytest.approx(1, abs=0.01)
+    assert [hit.score for hit in found.hits] == pytest.approx([1, 0.8, 0.6], abs=0.01)
     assert ids(similar(cluster, "origin", strength=0.5, **where)) == ["near", "twin", "pure"]
     assert ids(similar(cluster, "origin", filter={"match": {"title": "pure"}}, **where)) == ["pure"]
     assert ids(similar(cluster, "pure", **where)) == ["origin", "twin", "near"]
