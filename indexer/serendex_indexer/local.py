@@ -92,6 +92,8 @@ class LocalEngine:
             "path.logs": self._folder / "logs",
             # A laptop's nearly full disk would otherwise make every index read-only.
             "cluster.routing.allocation.disk.threshold_enabled": "false",
+            # On a small heap, garbage from installing pipelines would count as memory in use, and bring 429s.
+            "indices.breaker.total.use_real_memory": "false",
             **({} if "discovery.seed_hosts" in self._settings else {"discovery.type": "single-node"}),
             **self._settings,
         }
