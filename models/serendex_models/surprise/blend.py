@@ -54,7 +54,7 @@ def fit_blend(
     """`clash` with its biases, odd-word weights and blend filled in."""
     vectors = Vectors(clash)
     traits = traits_of(words, counts, np.sqrt(vectors.squares), paper.importance)
-    made = _recombined(held, groups, (vectors.squares + 1e-6) ** 1.5 * (counts + 1.0), rng)
+    made = _recombined(held, groups, np.sqrt(vectors.squares + 1e-6) * (counts + 1.0), rng)
     made = {name: corpus.without_repeats(window) for name, corpus in made.items()}
     cuts = (
         each_text(made[name], lambda ids: vectors.contrast(ids).cuts.max(axis=0))

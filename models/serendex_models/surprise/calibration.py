@@ -9,8 +9,10 @@ _LENGTH_BANDS = 24
 _BAND_TEXTS = 150
 # Two or three words are thin evidence, so their scores are drawn towards the middle.
 _FRAGMENT = 0.5
-# Closer together at the top, where the order of the hits is decided.
-_SHARES = np.concatenate([np.linspace(0, 0.98, 50), [0.99, 0.995, 0.998, 0.999, 0.9997]])
+# Closer together in the tails, above all at the top, where the order of the hits is decided.
+_SHARES = np.concatenate(
+    [[0, 0.002, 0.007], np.linspace(0.02, 0.98, 49), [0.99, 0.995, 0.998, 0.999, 0.9997]]
+)
 # These bound the score's slope. Many equal texts would otherwise make a step, at which the rounding errors of
 # Python and of the cluster could give different scores.
 _STEEPEST = 30

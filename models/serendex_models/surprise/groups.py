@@ -56,8 +56,6 @@ def number_groups(names: Iterable[Hashable]) -> Ints:
 def fill_groups(numbers: Ints, corpus: Corpus, vectors: Floats, rng: np.random.Generator) -> Ints:
     """Give each text without a group a cluster, by k-means over the directions of the texts' word vectors."""
     loose = np.flatnonzero(numbers == NO_GROUP)
-    if not len(loose):
-        return numbers
     texts = corpus.take(loose)
     ones = np.ones(len(texts.ids), dtype=np.float32)
     points = sparse.csr_array((ones, texts.ids, texts.offsets), shape=(len(texts), len(vectors))) @ vectors

@@ -40,6 +40,6 @@ def fit_taste(mixtures: Floats, labels: Ints) -> Taste:
 
     # Standardised for the solver's sake; the scaling is then folded into the weights.
     means, scale = mixtures.mean(axis=0), max(float(mixtures.std(axis=0).mean()), 1e-6)
-    svm = LinearSVC(C=0.01, dual=False).fit((mixtures - means) / scale, labels)
+    svm = LinearSVC(C=0.05, dual=False).fit((mixtures - means) / scale, labels)
     weights = svm.coef_[0] / scale
     return Taste(weights, float(svm.intercept_[0] - weights @ means))

@@ -1,6 +1,7 @@
 """Train a surprise model."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import repeat
 from typing import Any, Literal
 
@@ -11,15 +12,15 @@ from serendex_models.extras import require
 from serendex_models.progress import bar, log
 from serendex_models.surprise.blend import fit_blend
 from serendex_models.surprise.calibration import fit_calibration
-from serendex_models.surprise.corpus import Corpus, Ints
+from serendex_models.surprise.corpus import Corpus, Floats
 from serendex_models.surprise.groups import NO_GROUP, Groups, fill_groups, number_groups
 from serendex_models.surprise.model import SurpriseModel, as_texts
 from serendex_models.surprise.sampling import Example, draw, example
 from serendex_models.surprise.scoring import Representations, Scorer, each_text
 from serendex_models.surprise.supervised import UNLABELLED, check_labels, fit_taste
-from serendex_models.surprise.tables import LEVELS, VECTOR_ONE, Clash, Tables, Topics, quantise
+from serendex_models.surprise.tables import LEVELS, VECTOR_ONE, Calibration, Clash, Tables, Topics, quantise
 from serendex_models.surprise.topics import FULL, LIGHT, learn_topics
-from serendex_models.surprise.vectors import SKETCH, SUBJECTS, learn_links, learn_subjects
+from serendex_models.surprise.vectors import learn_links, learn_subjects
 from serendex_models.surprise.vocabulary import Vocabulary, choose_words
 
 MAX_TEXTS = 500_000
@@ -28,7 +29,7 @@ MIN_TEXTS = 100
 _MIN_WORDS = 20
 _FEW_TEXTS = 2_000
 _HELD_OUT_SHARE, _MAX_HELD_OUT = 0.05, 4_000
-_CALIBRATION_TOKENS = 500_000
+_CALIBRATION_TEXTS, _CALIBRATION_TOKENS = 60_000, 1_500_000
 _WINDOW = 64
 
 
@@ -97,19 +98,19 @@ def _learn(examples: list[Example], method: str, rng: np.random.Generator) -> tu
     window = _WINDOW if method == "default" else 0
     corpus = known.take(usable).without_repeats(window)
     given = number_groups(examples[text].group for text in usable)
-    groups = _complete_groups(corpus, given, words, rng)
+    # Vectors fit their own texts too well, so they never see the texts that the blend is fitted on.
+    seen, unseen = corpus.take(np.arange(held, len(corpus))), corpus.take(np.arange(held))
+    subjects = cache(lambda: learn_subjects(seen, Groups(given[held:]), words, rng))
+    groups = fill_groups(given, corpus, subjects(), rng) if NO_GROUP in given else given
     topics = learn_topics(corpus, groups, len(words), LIGHT if method == "default" else FULL, rng)
     clash = taste = None
     if method == "default":
-        clash = _learn_clash(corpus, groups, held, words, topics, rng)
+        clash = _learn_clash(subjects(), seen, unseen, Groups(groups[:held]), words, topics, rng)
     elif method == "svm":
         labelled = np.flatnonzero(labels != UNLABELLED)
         mixtures = each_text(corpus.take(labelled), Representations.of(topics).mixture, len(topics.prior))
         taste = fit_taste(mixtures, labels[labelled])
-    some = rng.permutation(len(known))
-    sample = known.take(some[np.cumsum(known.lengths[some]) <= _CALIBRATION_TOKENS]).without_repeats(window)
-    raw = each_text(sample, Scorer(topics, clash, taste).raw)
-    calibration = fit_calibration(raw, sample.lengths * sample.is_varied(), by_length=method == "default")
+    calibration = _calibrate(known, window, Scorer(topics, clash, taste), rng)
     worded = np.flatnonzero(totals[:reserved])
     summary = {
         "texts": len(usable),
@@ -132,21 +133,18 @@ def _check_size(texts: int, usable: int, held: int, words: int) -> None:
         log.warning("Only %s texts to learn from: scores will be rough below some thousands", f"{usable:,}")
 
 
-def _complete_groups(corpus: Corpus, given: Ints, words: list[str], rng: np.random.Generator) -> Ints:
-    if np.mean(given == NO_GROUP) < 0.02:
-        return given
-    return fill_groups(given, corpus, learn_subjects(corpus, Groups(given), words, SKETCH, rng), rng)
-
-
 def _learn_clash(
-    corpus: Corpus, groups: Ints, held: int, words: list[str], topics: Topics, rng: np.random.Generator
+    subjects: Floats,
+    seen: Corpus,
+    unseen: Corpus,
+    groups: Groups,
+    words: list[str],
+    topics: Topics,
+    rng: np.random.Generator,
 ) -> Clash:
-    """Vectors fit their own texts too well, so the first `held` texts are kept for fitting the blend."""
-    seen = corpus.take(np.arange(held, len(corpus)))
-    vectors = learn_subjects(seen, Groups(groups[held:]), words, SUBJECTS, rng)
     leads, follows = learn_links(seen, words, rng)
     unweighted = Clash(
-        vectors=quantise(vectors, VECTOR_ONE),
+        vectors=quantise(subjects, VECTOR_ONE),
         leads=quantise(leads, LEVELS),
         follows=quantise(follows, LEVELS),
         biases=np.zeros(len(words), dtype=np.int8),
@@ -155,14 +153,14 @@ def _learn_clash(
     )
     counts = np.bincount(seen.ids, minlength=len(words))
     paper = Representations.of(topics)
-    unseen = corpus.take(np.arange(held))
     return fit_blend(
-        unweighted,
-        paper,
-        words=words,
-        counts=counts,
-        held=unseen,
-        groups=Groups(groups[:held]),
-        window=_WINDOW,
-        rng=rng,
+        unweighted, paper, words=words, counts=counts, held=unseen, groups=groups, window=_WINDOW, rng=rng
     )
+
+
+def _calibrate(known: Corpus, window: int, scorer: Scorer, rng: np.random.Generator) -> Calibration:
+    """Only the default is evened out by length: the other methods keep the order of their raw scores."""
+    some = rng.permutation(len(known))[:_CALIBRATION_TEXTS]
+    sample = known.take(some[np.cumsum(known.lengths[some]) <= _CALIBRATION_TOKENS]).without_repeats(window)
+    raw = each_text(sample, scorer.raw)
+    return fit_calibration(raw, sample.lengths * sample.is_varied(), by_length=scorer.vectors is not None)

@@ -27,7 +27,7 @@ _STEM_LETTERS = 6
 _ENDING_LETTERS = 2
 
 
-class Objective(NamedTuple):
+class _Objective(NamedTuple):
     dimensions: tuple[int, int]  # for a catalogue's vocabulary, and for that of a whole language
     sharpness: float  # low values favour broad subjects over exact matches
     rivals: int  # each pair is held against this many others of its batch
@@ -43,18 +43,20 @@ class Objective(NamedTuple):
         return min(len(corpus.ids) * self.pairs_per_token, self.max_pairs)
 
 
-SKETCH = Objective((32, 32), 3.0, 64, 1.5, 0.002, 0.8, 800_000)
-SUBJECTS = Objective((48, 64), 4.5, 64, 1.5, 0.002, 3.0, 8_000_000)
-LINKS = Objective((16, 24), 5.0, 32, 2.0, 0.015, 2.5, 8_000_000)
+_SUBJECTS = _Objective((48, 64), 4.5, 64, 2.0, 0.001, 3.0, 8_000_000)
+_LINKS = _Objective((16, 24), 5.0, 32, 2.0, 0.015, 2.5, 8_000_000)
+_UNGROUPED = 2.8  # without groups to tie narrow subjects together, a lower sharpness has to
 
 # A batch is a list of words and the row of each. Rows i and i + _BATCH are the two sides of pair i.
 Batch = tuple[Ints, Ints]
 
 
-def learn_subjects(
-    corpus: Corpus, groups: Groups, words: list[str], objective: Objective, rng: np.random.Generator
-) -> Floats:
+def learn_subjects(corpus: Corpus, groups: Groups, words: list[str], rng: np.random.Generator) -> Floats:
     """Vectors whose sums are close for parts of one text, or of one group."""
+    grouped = groups.has_mate(np.arange(len(corpus))).mean()
+    objective = _SUBJECTS._replace(
+        sharpness=float(np.interp(grouped, (0, 1), (_UNGROUPED, _SUBJECTS.sharpness)))
+    )
     frequencies = np.bincount(corpus.ids, minlength=len(words)) / len(corpus.ids)
     salience = np.minimum(1, np.sqrt(1e-3 / (frequencies + 1e-9)))
 
@@ -104,9 +106,9 @@ def learn_links(corpus: Corpus, words: list[str], rng: np.random.Generator) -> t
     table = _fit(
         batch,
         np.concatenate([endings, endings + endings.max() + 1]),
-        LINKS.size(words),
-        LINKS.pairs(corpus),
-        LINKS,
+        _LINKS.size(words),
+        _LINKS.pairs(corpus),
+        _LINKS,
         rng,
         "Learning phrases",
     )
@@ -136,7 +138,7 @@ def _fit(
     families: Ints,
     dimensions: int,
     pairs: float,
-    objective: Objective,
+    objective: _Objective,
     rng: np.random.Generator,
     name: str,
 ) -> Floats:
@@ -187,7 +189,7 @@ def _incidence(ids: Ints, rows: Ints, height: int) -> tuple[Ints, sparse.coo_arr
     return used, sparse.coo_array((np.ones(len(ids), np.float32), (rows, columns)), shape=(height, len(used)))
 
 
-def _slopes(sums: Floats, offset: float, objective: Objective) -> tuple[Floats, float]:
+def _slopes(sums: Floats, offset: float, objective: _Objective) -> tuple[Floats, float]:
     """The loss's gradient by each row's sum of vectors, and by the offset."""
     shrink = 1 / np.sqrt(dot(sums, sums) + 1)[:, None]
     sums *= shrink
