@@ -42,16 +42,22 @@ class Traits(NamedTuple):
 
 
 def traits_of(words: list[str], counts: Ints, norms: Floats, importance: Floats) -> Traits:
-    short = [len(word) < (2 if is_unspaced(word) else 4 if word.isascii() else 3) for word in words]
     return Traits(
         rare=-np.log((counts + 1) / counts.mean()) / 2,
         specific=norms - norms.mean(),
         topical=np.log((importance + 0.1) / (np.average(importance, weights=np.sqrt(counts)) + 0.1)),
         very_common=1.0 * (counts > max(_COMMON * counts.sum(), 3 * counts.mean())),
-        very_short=np.array(short, dtype=float),
+        very_short=np.array([_is_very_short(word) for word in words], dtype=float),
         barely_seen=1.0 * (counts < _FAMILIAR),
         constant=np.ones(len(words)),
     )
+
+
+def _is_very_short(word: str) -> bool:
+    """Latin letters without a vowel count too: "pig" is a word, "pcs" is not."""
+    if is_unspaced(word):
+        return len(word) < 2
+    return len(word) < 3 or (word.isascii() and set(word).isdisjoint("aeiouy"))
 
 
 def fit_odd_word(clash: Clash, traits: Traits, ordinary: list[Corpus], swapped: Corpus) -> Clash:
