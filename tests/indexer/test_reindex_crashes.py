@@ -111,6 +111,26 @@ def test_the_task_of_a_dead_job_is_stopped(cluster, index, new, holder_is_dead):
     assert new not in str(cluster.request("GET", "/_tasks", params={"actions": "*reindex", "detailed": True}))
 
 
+def test_a_cancelled_task_that_never_ends_holds_a_job_up_only_while_it_writes(cluster, index, new):
+    writes_left = [3]
+
+    def hook(request, send):
+        status, answer = send(request)
+        if matches(request, "GET /_tasks $"):
+            uuid = cluster.request("GET", f"/{new}")[new]["settings"]["index"]["uuid"]
+            stuck = {"node": "n", "id": 1, "action": "indices:data/write/reindex", "cancelled": True}
+            answer["tasks"].append(stuck | {"headers": {"X-Opaque-Id": f"serendex-{uuid}"}})
+            if writes_left[0]:
+                writes_left[0] -= 1
+                answer["tasks"].append(
+                    {"node": "n", "id": 2, "action": "indices:data/write/bulk", "parent_task_id": "n:1"}
+                )
+        assert not (writes_left[0] and matches(request, "POST /_reindex"))
+        return status, answer
+
+    assert reindex(intercepted(cluster, hook), index=index, to=new).documents == 120
+
+
 def test_any_command_lifts_the_block_and_says_so(cluster, url, index, new, holder_is_dead, run):
     die(cluster, BLOCK, index=index, to=new)
     result = run("search", "chips", "--index", index, "--field", "title", "--url", url)

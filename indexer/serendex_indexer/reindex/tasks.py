@@ -10,7 +10,8 @@ from serendex_indexer.connection import Cluster, path, reason
 from serendex_indexer.patience import interruption, passes, patiently
 from serendex_models.errors import ClusterError
 
-_ACTIONS = "*reindex,*byquery"
+_JOBS = "*reindex,*byquery"
+_BULK = "indices:data/write/bulk"
 _FIRST_POLL = 0.01
 _SLOWEST_POLL = 0.5
 _STOP_SECONDS = 20.0
@@ -58,7 +59,7 @@ class Tasks:
             statuses = []
             for task in started:
                 answer = ended.get(task) or self._poll(task)
-                if answer["completed"]:
+                if answer["completed"] or answer["task"].get("cancelled"):
                     ended[task] = answer
                 statuses += self._statuses(task, answer, with_slices=waited > 1)
             handled = sum(
@@ -69,16 +70,26 @@ class Tasks:
                 return [_outcome(ended[task]) for task in started]
 
     def stop(self) -> None:
-        """Cancel those that are running, and return once they have ended."""
+        """Cancel those that are running, and return once none of them can write any more.
+
+        That is not when they end: one that is cancelled while it waits out a 429 stays listed for ever.
+        """
         if self.cluster.engine.serverless:  # It can neither list nor cancel tasks.
             return
         deadline = time.monotonic() + _STOP_SECONDS
-        while running := [task for task in self._list() if self._is_ours(task)]:
+        while True:
+            listed = self._list(actions=f"{_JOBS},{_BULK}")
+            ours = {f"{task['node']}:{task['id']}": task for task in listed if self._is_ours(task)}
+            running = [name for name, task in ours.items() if not task.get("cancelled")]
+            if not running and not any(
+                task["action"] == _BULK and task.get("parent_task_id") in ours for task in listed
+            ):
+                return
             if time.monotonic() > deadline:
                 raise interruption("an earlier task of this job has not stopped yet; try again in a minute")
-            for task in running:
+            for name in running:
                 with suppress(ClusterError):  # It may have ended meanwhile; the next list tells.
-                    self.cluster.request("POST", path("_tasks", f"{task['node']}:{task['id']}", "_cancel"))
+                    self.cluster.request("POST", path("_tasks", name, "_cancel"))
             time.sleep(_FIRST_POLL * 5)
 
     @contextmanager
@@ -92,7 +103,7 @@ class Tasks:
             raise
 
     def _is_ours(self, task: dict[str, Any]) -> bool:
-        return bool(task.get("headers", {}).get("X-Opaque-Id") == self._tag)
+        return task["action"] != _BULK and bool(task.get("headers", {}).get("X-Opaque-Id") == self._tag)
 
     def _poll(self, task: str) -> Any:
         answer = patiently(lambda: self.cluster.request("GET", path("_tasks", task), missing_ok=True))
@@ -108,15 +119,13 @@ class Tasks:
             with suppress(ClusterError):  # It only feeds the progress bar.
                 statuses += [
                     each["status"]
-                    for each in self._list(parent_task_id=task, detailed=True)
+                    for each in self._list(actions=_JOBS, parent_task_id=task, detailed=True)
                     if "status" in each
                 ]
         return statuses
 
     def _list(self, **params: Any) -> list[dict[str, Any]]:
-        answer = self.cluster.request(
-            "GET", "/_tasks", params={"actions": _ACTIONS, "group_by": "none", **params}
-        )
+        answer = self.cluster.request("GET", "/_tasks", params={"group_by": "none", **params})
         if answer.get("node_failures"):
             raise interruption("a node did not list its tasks; check the cluster's health and try again")
         return list(answer.get("tasks", []))
@@ -141,7 +150,7 @@ def _outcome(answer: Any) -> Outcome:
             outcome.refused[failure["id"]] = reason(cause)
     if "error" in answer:
         outcome.trouble = _error(answer["error"])
-    elif response.get("canceled"):
+    elif response.get("canceled") or answer["task"].get("cancelled"):
         outcome.trouble = ClusterError("somebody cancelled the job's task; run the job again to carry on")
     elif response.get("timed_out"):
         outcome.trouble = interruption("a search of the job's task timed out; run the job again")
