@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from benchmarks.harness import Bench, Row, command, race
 from serendex_models.surprise.groups import number_groups
 from serendex_models.surprise.model import SurpriseModel
-from serendex_models.surprise.topics import pool
+from serendex_models.surprise.topics import FULL, pool
 from serendex_models.surprise.training import train_surprise
 
 TITLES = 20_000
@@ -23,7 +24,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
 
 def _against_gensim(bench: Bench) -> Iterator[Row]:
-    """gensim gets the same words, pools and number of topics."""
+    """gensim gets the same words and pools, and the topic count of either method."""
     from gensim.corpora import Dictionary
     from gensim.models import LdaModel
 
@@ -40,20 +41,27 @@ def _against_gensim(bench: Bench) -> Iterator[Row]:
     words = Dictionary(documents)
     bags, fitted = [words.doc2bow(document) for document in documents], []
 
-    def fit() -> None:
-        fitted.append(LdaModel(bags, model.topic_count, words, passes=10, eval_every=None, random_state=0))
+    def fit(topics: int) -> None:
+        fitted.append(LdaModel(bags, topics, words, passes=10, eval_every=None, random_state=0))
 
-    (theirs,) = race(fit, rounds=1, warm_up=0)
-    rival = f"gensim's LDA fit alone (10 passes, same pools, {model.topic_count} topics)"
-    yield Row("`train surprise` on 82,000 products, the whole command", seconds, "s", rival, theirs, target=1)
+    counts = FULL.topics, model.topic_count
+    for topics, theirs in zip(
+        counts, race(*(partial(fit, n) for n in counts), rounds=1, warm_up=0), strict=True
+    ):
+        rival = f"gensim's LDA fit alone (10 passes, same pools, {topics} topics)"
+        yield Row(
+            "`train surprise` on 82,000 products, the whole command", seconds, "s", rival, theirs, target=1
+        )
     some = titles[:: len(titles) // TITLES][:TITLES]
-    ours, theirs = race(
-        lambda: model.score(some),
-        lambda: fitted[0].inference([words.doc2bow(title.lower().split()) for title in some]),
-        rounds=3,
-    )
+
+    def infer(lda: LdaModel) -> None:
+        lda.inference([words.doc2bow(title.lower().split()) for title in some])
+
+    ours, *others = race(partial(model.score, some), *(partial(infer, lda) for lda in fitted), rounds=3)
     each = 1e6 / len(some)
-    yield Row("`model.score`, a title", ours * each, "µs", "gensim topic inference", theirs * each, target=10)
+    for topics, theirs in zip(counts, others, strict=True):
+        rival = f"gensim topic inference ({topics} topics)"
+        yield Row("`model.score`, a title", ours * each, "µs", rival, theirs * each, target=10)
 
 
 def _other_texts(bench: Bench) -> Iterator[Row]:
@@ -63,9 +71,9 @@ def _other_texts(bench: Bench) -> Iterator[Row]:
     yield Row("`model.explain`", why * 1e3, "ms")
     yield Row("`explain`, the whole command", command("explain", bench.work / "surprise", TEXT)[0], "s")
     for name, kind in (("nsf", "a 340-word abstract"), ("japanese", "a Japanese article")):
-        texts = [row["text"] for row in bench.rows(f"surprise/{name}.corpus")][::8]
+        texts = [row["text"] for row in bench.rows(f"surprise/{name}.corpus")][::3]
         model = train_surprise(texts)
-        (seconds,) = race(lambda model=model, texts=texts: model.score(texts), rounds=3)
+        (seconds,) = race(partial(model.score, texts), rounds=3)
         yield Row(f"`model.score`, {kind}", seconds / len(texts) * 1e3, "ms")
 
 

@@ -24,7 +24,7 @@ STRONGEST_TOPICS = 8
 DIGITS = 6
 """Decimal places of the numbers in the `surprise` object."""
 
-_BATCH_TEXTS = 8_192
+_BATCH_TEXTS = 20_000
 _BATCH_CHARACTERS = 2_000_000
 
 

@@ -1,7 +1,7 @@
 """Train a surprise model."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 from typing import Any, Literal
 
@@ -12,13 +12,22 @@ from serendex_models.extras import require
 from serendex_models.progress import bar, log
 from serendex_models.surprise.blend import fit_blend
 from serendex_models.surprise.calibration import fit_calibration
-from serendex_models.surprise.corpus import Corpus, Floats
+from serendex_models.surprise.corpus import Corpus, Floats, Ints
 from serendex_models.surprise.groups import NO_GROUP, Groups, fill_groups, number_groups
 from serendex_models.surprise.model import SurpriseModel, as_texts
 from serendex_models.surprise.sampling import Example, draw, example
 from serendex_models.surprise.scoring import Representations, Scorer, each_text
 from serendex_models.surprise.supervised import UNLABELLED, check_labels, fit_taste
-from serendex_models.surprise.tables import LEVELS, VECTOR_ONE, Calibration, Clash, Tables, Topics, quantise
+from serendex_models.surprise.tables import (
+    LEVELS,
+    VECTOR_ONE,
+    Calibration,
+    Clash,
+    Tables,
+    Taste,
+    Topics,
+    quantise,
+)
 from serendex_models.surprise.topics import FULL, LIGHT, learn_topics
 from serendex_models.surprise.vectors import learn_links, learn_subjects
 from serendex_models.surprise.vocabulary import Vocabulary, choose_words
@@ -31,6 +40,7 @@ _FEW_TEXTS = 2_000
 _HELD_OUT_SHARE, _MAX_HELD_OUT = 0.05, 4_000
 _CALIBRATION_TEXTS, _CALIBRATION_TOKENS = 60_000, 1_500_000
 _WINDOW = 64
+_FEW_UNGROUPED = 0.02  # so few are pooled together, not clustered
 
 
 def train_surprise(
@@ -54,13 +64,17 @@ def train_surprise(
             "labels train an SVM in place of the paper's score; leave out the labels or the method"
         )
     require("train", "Training a surprise model")
+    from threadpoolctl import threadpool_limits
+
     stream = bar("Reading", _examples(texts, groups, labels), unit="texts")
     examples, read = draw(stream, texts=MAX_TEXTS, characters=MAX_TOTAL_CHARACTERS, seed=seed)
     if read > len(examples):
         log.info("Training on a random %s of %s texts", f"{len(examples):,}", f"{read:,}")
-    tables, summary = _learn(
-        examples, "svm" if labels is not None else method, np.random.default_rng(abs(seed))
-    )
+    # The matrices are small: more threads only spin, and would make sums depend on the number of cores.
+    with threadpool_limits(1):
+        tables, summary = _learn(
+            examples, "svm" if labels is not None else method, np.random.default_rng(abs(seed))
+        )
     names = [fields] if isinstance(fields, str) else fields
     return SurpriseModel(tables, fields=names, summary={"texts_read": read, **summary, "seed": seed})
 
@@ -98,18 +112,7 @@ def _learn(examples: list[Example], method: str, rng: np.random.Generator) -> tu
     window = _WINDOW if method == "default" else 0
     corpus = known.take(usable).without_repeats(window)
     given = number_groups(examples[text].group for text in usable)
-    # Vectors fit their own texts too well, so they never see the texts that the blend is fitted on.
-    seen, unseen = corpus.take(np.arange(held, len(corpus))), corpus.take(np.arange(held))
-    subjects = cache(lambda: learn_subjects(seen, Groups(given[held:]), words, rng))
-    groups = fill_groups(given, corpus, subjects(), rng) if NO_GROUP in given else given
-    topics = learn_topics(corpus, groups, len(words), LIGHT if method == "default" else FULL, rng)
-    clash = taste = None
-    if method == "default":
-        clash = _learn_clash(subjects(), seen, unseen, Groups(groups[:held]), words, topics, rng)
-    elif method == "svm":
-        labelled = np.flatnonzero(labels != UNLABELLED)
-        mixtures = each_text(corpus.take(labelled), Representations.of(topics).mixture, len(topics.prior))
-        taste = fit_taste(mixtures, labels[labelled])
+    topics, clash, taste = _learn_method(method, corpus, given, labels, held, words, rng)
     calibration = _calibrate(known, window, Scorer(topics, clash, taste), rng)
     worded = np.flatnonzero(totals[:reserved])
     summary = {
@@ -133,28 +136,54 @@ def _check_size(texts: int, usable: int, held: int, words: int) -> None:
         log.warning("Only %s texts to learn from: scores will be rough below some thousands", f"{usable:,}")
 
 
-def _learn_clash(
-    subjects: Floats,
-    seen: Corpus,
-    unseen: Corpus,
-    groups: Groups,
+def _learn_method(
+    method: str,
+    corpus: Corpus,
+    given: Ints,
+    labels: Ints,
+    held: int,
     words: list[str],
-    topics: Topics,
     rng: np.random.Generator,
-) -> Clash:
-    leads, follows = learn_links(seen, words, rng)
-    unweighted = Clash(
+) -> tuple[Topics, Clash | None, Taste | None]:
+    # Vectors fit their own texts too well, so they never see the texts that the blend is fitted on.
+    seen, unseen = corpus.take(np.arange(held, len(corpus))), corpus.take(np.arange(held))
+    groups, loose = given, np.mean(given == NO_GROUP) > _FEW_UNGROUPED
+    with ThreadPoolExecutor(1) as aside:
+        if method == "default":
+            links = aside.submit(learn_links, seen, words, *rng.spawn(1))
+        if method == "default" or loose:
+            subjects = learn_subjects(seen, Groups(given[held:]), words, rng)
+    if loose:
+        groups = fill_groups(given, corpus, subjects, rng)
+    topics = learn_topics(corpus, groups, len(words), LIGHT if method == "default" else FULL, rng)
+    clash = taste = None
+    if method == "default":
+        counts = np.bincount(seen.ids, minlength=len(words))
+        clash = fit_blend(
+            _unweighted(subjects, *links.result()),
+            Representations.of(topics),
+            words=words,
+            counts=counts,
+            held=unseen,
+            groups=Groups(groups[:held]),
+            window=_WINDOW,
+            rng=rng,
+        )
+    elif method == "svm":
+        labelled = np.flatnonzero(labels != UNLABELLED)
+        mixtures = each_text(corpus.take(labelled), Representations.of(topics).mixture, len(topics.prior))
+        taste = fit_taste(mixtures, labels[labelled])
+    return topics, clash, taste
+
+
+def _unweighted(subjects: Floats, leads: Floats, follows: Floats) -> Clash:
+    return Clash(
         vectors=quantise(subjects, VECTOR_ONE),
         leads=quantise(leads, LEVELS),
         follows=quantise(follows, LEVELS),
-        biases=np.zeros(len(words), dtype=np.int8),
+        biases=np.zeros(len(subjects), dtype=np.int8),
         odd_weights=np.zeros(3),
         blend=np.zeros(0),
-    )
-    counts = np.bincount(seen.ids, minlength=len(words))
-    paper = Representations.of(topics)
-    return fit_blend(
-        unweighted, paper, words=words, counts=counts, held=unseen, groups=groups, window=_WINDOW, rng=rng
     )
 
 

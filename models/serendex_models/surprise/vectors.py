@@ -23,28 +23,23 @@ _CATALOGUE_WORDS = 25_000
 _ONE_WORD = 0.35  # of pairs: one word against the rest of its text
 _MATES = 0.35  # of pairs: parts of two texts of one group
 _RATE = 1.5
+_RIVAL_WEIGHT = 2.0  # of all its rivals together, against the pair itself
+_MAX_TOKENS = 2_500_000  # a larger corpus gets no more steps
 _STEM_LETTERS = 6
 _ENDING_LETTERS = 2
 
 
 class _Objective(NamedTuple):
-    dimensions: tuple[int, int]  # for a catalogue's vocabulary, and for that of a whole language
+    dimensions: int
     sharpness: float  # low values favour broad subjects over exact matches
     rivals: int  # each pair is held against this many others of its batch
-    rival_weight: float
     decay: float
     pairs_per_token: float
-    max_pairs: int
-
-    def size(self, words: list[str]) -> int:
-        return self.dimensions[len(words) > _CATALOGUE_WORDS]
-
-    def pairs(self, corpus: Corpus) -> float:
-        return min(len(corpus.ids) * self.pairs_per_token, self.max_pairs)
 
 
-_SUBJECTS = _Objective((48, 64), 4.5, 64, 2.0, 0.001, 3.0, 8_000_000)
-_LINKS = _Objective((16, 24), 5.0, 32, 2.0, 0.015, 2.5, 8_000_000)
+# For a catalogue's vocabulary, and for that of a whole language, which needs more room and more practice.
+_SUBJECTS = _Objective(48, 4.5, 64, 0.001, 3), _Objective(64, 5.5, 64, 0.012, 6)
+_LINKS = _Objective(16, 5.0, 32, 0.015, 2.5), _Objective(24, 5.0, 32, 0.025, 7)
 _UNGROUPED = 2.8  # without groups to tie narrow subjects together, a lower sharpness has to
 
 # A batch is a list of words and the row of each. Rows i and i + _BATCH are the two sides of pair i.
@@ -54,9 +49,8 @@ Batch = tuple[Ints, Ints]
 def learn_subjects(corpus: Corpus, groups: Groups, words: list[str], rng: np.random.Generator) -> Floats:
     """Vectors whose sums are close for parts of one text, or of one group."""
     grouped = groups.has_mate(np.arange(len(corpus))).mean()
-    objective = _SUBJECTS._replace(
-        sharpness=float(np.interp(grouped, (0, 1), (_UNGROUPED, _SUBJECTS.sharpness)))
-    )
+    objective = _SUBJECTS[len(words) > _CATALOGUE_WORDS]
+    objective = objective._replace(sharpness=_UNGROUPED + float(grouped) * (objective.sharpness - _UNGROUPED))
     frequencies = np.bincount(corpus.ids, minlength=len(words)) / len(corpus.ids)
     salience = np.minimum(1, np.sqrt(1e-3 / (frequencies + 1e-9)))
 
@@ -72,6 +66,7 @@ def learn_subjects(corpus: Corpus, groups: Groups, words: list[str], rng: np.ran
         mated = (kinds > 1 - _MATES) & groups.has_mate(texts)
         mates = groups.mates(texts[mated], rng)
         others = _random_spans(corpus, mates, (corpus.lengths[mates] + 1) // 2, rng)
+        # In a mated pair, words of the mate take the place of the text's own second side.
         own = ~(second & mated[spans.owners])
         ids = np.concatenate([spans.ids[own], others.ids])
         rows = np.concatenate(
@@ -82,13 +77,7 @@ def learn_subjects(corpus: Corpus, groups: Groups, words: list[str], rng: np.ran
     # A pair from a long text holds more words, and so both costs more and teaches more.
     width = max(1, np.minimum(corpus.lengths, _LONGEST_SPAN).mean() / _TITLE_WORDS)
     return _fit(
-        batch,
-        stems(words),
-        objective.size(words),
-        objective.pairs(corpus) / width,
-        objective,
-        rng,
-        "Learning words",
+        batch, _stems(words), min(len(corpus.ids), _MAX_TOKENS) / width, objective, rng, "Learning words"
     )
 
 
@@ -98,25 +87,19 @@ def learn_links(corpus: Corpus, words: list[str], rng: np.random.Generator) -> t
 
     def batch() -> Batch:
         places = rng.choice(firsts, _BATCH)
-        return np.concatenate([corpus.ids[places], corpus.ids[places + 1] + len(words)]), np.arange(
-            2 * _BATCH
-        )
+        ids = np.concatenate([corpus.ids[places], corpus.ids[places + 1] + len(words)])
+        return ids, np.arange(2 * _BATCH)
 
+    # Words that end alike tend to play the same part in a phrase.
     endings = _numbered([word[-_ENDING_LETTERS:] for word in words])
-    table = _fit(
-        batch,
-        np.concatenate([endings, endings + endings.max() + 1]),
-        _LINKS.size(words),
-        _LINKS.pairs(corpus),
-        _LINKS,
-        rng,
-        "Learning phrases",
-    )
+    families = np.concatenate([endings, endings + endings.max() + 1])
+    objective = _LINKS[len(words) > _CATALOGUE_WORDS]
+    table = _fit(batch, families, min(len(corpus.ids), _MAX_TOKENS), objective, rng, "Learning phrases")
     table /= np.sqrt(dot(table, table) + 1)[:, None]
     return table[: len(words)], table[len(words) :]
 
 
-def stems(words: list[str]) -> Ints:
+def _stems(words: list[str]) -> Ints:
     """A crude family for each word, by rules that suit any language with endings."""
     known = set(words)
     return _numbered(
@@ -136,8 +119,7 @@ def _random_spans(corpus: Corpus, texts: Ints, lengths: Ints, rng: np.random.Gen
 def _fit(
     batch: Callable[[], Batch],
     families: Ints,
-    dimensions: int,
-    pairs: float,
+    tokens: float,
     objective: _Objective,
     rng: np.random.Generator,
     name: str,
@@ -146,11 +128,9 @@ def _fit(
 
     A word's vector is its own part plus a part that its family shares, so rare words learn from common kin.
     """
-    own, shared = (
-        _Table(size, dimensions, objective.decay, rng) for size in (len(families), int(families.max()) + 1)
-    )
+    own, shared = (_Table(size, objective, rng) for size in (len(families), int(families.max()) + 1))
     offset = -objective.sharpness / 4
-    steps = max(_MIN_STEPS, int(pairs) // _BATCH)
+    steps = max(_MIN_STEPS, int(tokens * objective.pairs_per_token) // _BATCH)
     for step in bar(name, range(steps), unit="steps"):
         words, bags = _incidence(*batch(), 2 * _BATCH)
         kin, membership = _incidence(families[words], np.arange(len(words)), len(words))
@@ -168,10 +148,10 @@ def _fit(
 class _Table:
     """Vectors that learn by Adagrad, with one step size for each."""
 
-    def __init__(self, size: int, dimensions: int, decay: float, rng: np.random.Generator) -> None:
-        self.rows = rng.standard_normal((size, dimensions), dtype=np.float32) * 0.015
+    def __init__(self, size: int, objective: _Objective, rng: np.random.Generator) -> None:
+        self.rows = rng.standard_normal((size, objective.dimensions), dtype=np.float32) * 0.015
         self._history = np.full(size, 1e-3, dtype=np.float32)
-        self._decay = decay
+        self._decay = objective.decay
 
     def descend(self, used: Ints, gradient: Floats, rate: float) -> None:
         rows = self.rows.take(used, axis=0)
@@ -201,7 +181,7 @@ def _slopes(sums: Floats, offset: float, objective: _Objective) -> tuple[Floats,
     errors += 1
     own = np.arange(objective.rivals)
     misses = errors[:, own, own] / 2 - 1
-    errors *= objective.rival_weight / objective.rivals / 2
+    errors *= _RIVAL_WEIGHT / objective.rivals / 2
     errors[:, own, own] = misses
     slopes = np.concatenate([errors @ second, errors.transpose(0, 2, 1) @ first]).reshape(sums.shape)
     slopes -= sums * dot(sums, slopes)[:, None]
