@@ -82,6 +82,8 @@ def send(
 
 
 def _pushed_back(status: int, error: dict[str, Any]) -> bool:
+    if "already exists as alias" in reason(error):  # A node that has just started takes an alias for missing.
+        return True
     # `reindex --to` blocks writes for a moment, and may then swap the index away under a request.
     kind = error.get("type")
     return passes(status, kind) or kind in ("cluster_block_exception", "index_not_found_exception")

@@ -1,5 +1,6 @@
 import datetime
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -71,7 +72,14 @@ def test_a_data_stream_is_created_and_gets_each_row_once(cluster, stream, id_fie
     assert (done.loaded, done.rejected, len(hits(cluster, stream))) == (100, 0, 100)
 
 
-def test_rows_that_are_pushed_back_go_again_and_the_last_of_an_id_still_wins(cluster, index):
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        {"status": 429, "error": {"type": "rejected_execution_exception"}},
+        {"status": 400, "error": {"reason": "Invalid index name [shop], already exists as alias"}},
+    ],
+)
+def test_rows_that_are_pushed_back_go_again_and_the_last_of_an_id_still_wins(cluster, index, refusal):
     pushed = set()
 
     def hook(request, send):
@@ -79,9 +87,8 @@ def test_rows_that_are_pushed_back_go_again_and_the_last_of_an_id_still_wins(clu
         if not matches(request, "_bulk") or (lines := request.body.splitlines(True))[1] in pushed:
             return send(request)
         pushed.add(lines[1])
-        status, answer = send(type(request)(**{**vars(request), "body": b"".join(lines[2:])}))
-        refusal = {"index": {"status": 429, "error": {"type": "rejected_execution_exception"}}}
-        return status, {"items": [refusal, *answer["items"]]}
+        status, answer = send(replace(request, body=b"".join(lines[2:])))
+        return status, {"items": [{"index": refusal}, *answer["items"]]}
 
     rows = [{"id": number % 3, "number": number} for number in range(60)]
     done = load(intercepted(cluster, hook), rows, index=index, id_field="id")
