@@ -18,8 +18,11 @@ _ENOUGH, _TOO_FEW = 1_500, 40
 _CANDIDATES = 256
 _CHUNK_CELLS = 8_000_000
 # How far each weight may stray from its default for little evidence, and the least that it may be.
-_SPREADS = Weights(*[2.0] * (len(Weights._fields) - PRIORS), *[0.4] * PRIORS)
-_LEAST = Weights._make([0] * len(Weights._fields))._replace(echo=-3)
+_SPREADS = Weights(
+    nearest=5, centre=5, name=3, contexts=4, words=15, echo=15, company=1, uses=0.6, mentions=0.4
+)
+# Many glossaries never use a term in its own description, and there a likeness to the name counts against it.
+_LEAST = Weights._make([0] * len(Weights._fields))._replace(name=-4, echo=-30)
 _SILENCED_WHOLE, _SILENCED_SHORT = 0.04, 0.05
 
 
