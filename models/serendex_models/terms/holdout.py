@@ -23,6 +23,7 @@ _SPREADS = Weights(
 )
 # Many glossaries never use a term in its own description, and there a likeness to the name counts against it.
 _LEAST = Weights._make([0] * len(Weights._fields))._replace(name=-4, echo=-30)
+_UNTELLING = 0.15
 _SILENCED_WHOLE, _SILENCED_SHORT = 0.04, 0.05
 
 
@@ -117,6 +118,9 @@ def calibrate(trials: Trials, weights: Weights, term_count: int) -> Calibration:
         short = ~whole if not whole.all() else whole
     floor = float(np.quantile(best[whole], _SILENCED_WHOLE))
     floors = min(float(np.quantile(best[short], _SILENCED_SHORT)), floor), floor
+    if accuracy(trials, weights) < _UNTELLING:
+        # As in a dictionary, a term's descriptions are unlike each other, and so unlike real queries too.
+        floors = floors[0], floors[0]
     softness = max(float(best[whole].std()) / 3, 1e-3)
 
     def scale(rows: Flags, floor: float) -> float:

@@ -21,7 +21,7 @@ from serendex_models.terms.words import clean, key, singular
 
 # Where the text is the start of some terms, those get this much of the confidence.
 _COMPLETING = 0.95
-_LIKENESS = 0.1
+_LIKENESS = 0.05
 _NEGLIGIBLE = 1e-3
 _CHUNK = 32
 
