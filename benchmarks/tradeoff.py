@@ -117,7 +117,7 @@ def main() -> None:
     print("| Strength | nDCG@10 | " + " | ".join(f"Mean surprise, {kind}" for kind in means) + " |")
     print("|---|---|---|---|")
     for at, strength in enumerate(STRENGTHS):
-        cells = [f"{values[at]:.2f} ({values[at] - values[0]:+.2f})" for values in means.values()]
+        cells = [f"{values[at]:.3f} ({values[at] - values[0]:+.3f})" for values in means.values()]
         print(f"| {strength:g} | {ndcg[at]:.3f} ({ndcg[at] / ndcg[0] - 1:+.1%}) | {' | '.join(cells)} |")
     plot(ndcg, means, options.plot)
 
