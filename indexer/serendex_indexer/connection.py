@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
-from serendex_indexer.transports import Request, Transport, borrowed_transport, own_transport
+from serendex_indexer.request import Request, Transport
 from serendex_models.errors import ClusterError, InputError
 
 TIMEOUT = 120.0
@@ -134,6 +134,9 @@ def connect(
     With a URL or no target, what is not given comes from SERENDEX_URL or SERENDEX_CLOUD_ID,
     SERENDEX_API_KEY or SERENDEX_USER and SERENDEX_PASSWORD, and SERENDEX_CA_FILE.
     """
+    # Scoring a file reaches this module too, and should not wait for an HTTP library.
+    from serendex_indexer.transports import borrowed_transport, own_transport
+
     if isinstance(target, Cluster):
         return target
     if target is not None and not isinstance(target, str):

@@ -4,6 +4,7 @@ import asyncio
 import fcntl
 import os
 import pwd
+import random
 import shutil
 import signal
 import socket
@@ -24,6 +25,7 @@ VERSION = "3.5.0"
 _JAVA = "openjdk 21.*"  # OpenSearch 2.19 does not start on the newest JDK, which the solver would pick.
 _START_SECONDS = 240
 _STOP_SECONDS = 30
+_PORTS = iter(random.sample(range(20_000, 32_000), 2_000))
 
 # Our end of the node's standard input closes however we die, kill -9 included, and that stops the node.
 _WATCHDOG = 'exec 3<&0; (read -r _ <&3; kill 0) & exec "$@" </dev/null 3<&-'
@@ -39,8 +41,11 @@ def cache_folder() -> Path:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return int(server.getsockname()[1])
+    """Below the ports of outgoing connections, one of which could take it while a node starts."""
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise ClusterError("no port is free on 127.0.0.1; use your own cluster with --url or SERENDEX_URL")
 
 
 class LocalEngine:
@@ -133,7 +138,7 @@ class LocalEngine:
                 return
             time.sleep(0.2)
         lines = (self._folder / "console.log").read_text(errors="replace").splitlines()
-        causes = [line for line in lines if "Exception" in line or "denied" in line] or lines or ["no output"]
+        causes = [line for line in lines if "StartupException" in line] or lines or ["no output"]
         raise ClusterError(
             f"the local OpenSearch {self.version} did not start ({causes[-1].strip()[:300]}); "
             "mend that, or use your own cluster with --url or SERENDEX_URL"

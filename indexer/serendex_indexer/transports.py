@@ -6,8 +6,7 @@ import os
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import urlencode
 
 import elastic_transport
@@ -15,27 +14,10 @@ from elastic_transport import NodeConfig
 from elastic_transport.client_utils import basic_auth_to_header, parse_cloud_id, url_to_node_config
 from urllib3.util import parse_url
 
+from serendex_indexer.request import Request, Transport
 from serendex_models.errors import ClusterError, InputError
 
 _CONNECTIONS_PER_NODE = 32
-
-
-@dataclass(frozen=True)
-class Request:
-    method: str
-    path: str
-    params: dict[str, str]
-    body: bytes | None
-    headers: dict[str, str]
-    timeout: float
-
-
-class Transport(Protocol):
-    name: str
-    """Names the cluster in messages, without credentials."""
-
-    def send(self, request: Request) -> tuple[int, Any]:
-        """The status and the parsed answer. Raises ClusterError, with no status, where no answer came."""
 
 
 def own_transport(

@@ -16,6 +16,7 @@ from jsonschema.exceptions import best_match
 STACK = "elasticsearch-8.17"
 SERVERLESS = "elasticsearch-serverless-9.5"
 
+_DATA = os.environ.get("SERENDEX_DATA")
 _EVERYWHERE = {"filter_path", "pretty", "human", "error_trace"}
 _LITERAL = re.compile(r"true|false|-?(0|[1-9]\d*)(\.\d+)?(e-?\d+)?")
 _SCALAR = {"type": ["string", "number", "boolean"]}
@@ -29,7 +30,7 @@ _BULK_VERBS_WITH_A_BODY = {"index", "create", "update"}
 
 
 def available():
-    return bool(os.environ.get("SERENDEX_DATA")) and _file(STACK).exists()
+    return bool(_DATA) and _file(STACK).exists()
 
 
 def violations(method, path, params=None, body=None, *, must_exist_in=STACK):
@@ -46,7 +47,7 @@ def violations(method, path, params=None, body=None, *, must_exist_in=STACK):
 
 
 def _file(name):
-    return Path(os.environ["SERENDEX_DATA"], "engine", f"{name}.openapi.json.gz")
+    return Path(_DATA, "engine", f"{name}.openapi.json.gz")
 
 
 @cache
@@ -121,7 +122,8 @@ class _Description:
         if not isinstance(body, list):
             yield body, schema
             return
-        header, payload, *_ = schema["items"].get("oneOf") or schema["items"]["anyOf"]
+        items = self._resolve(schema["items"])
+        header, payload, *_ = items.get("oneOf") or items["anyOf"]
         lines = iter(body)
         for line in lines:
             yield line, header

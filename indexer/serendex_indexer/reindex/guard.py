@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from serendex_indexer.connection import Cluster
-from serendex_indexer.transports import Request, Transport
+from serendex_indexer.request import Request, Transport
 from serendex_models.errors import ClusterError
 
 

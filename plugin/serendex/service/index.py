@@ -13,7 +13,7 @@ from serendex.service.settings import Settings
 from serendex.target import Target, resolve
 from serendex_indexer.connection import Cluster, connect
 from serendex_indexer.fields import not_installed
-from serendex_indexer.transports import Request, Transport
+from serendex_indexer.request import Request, Transport
 from serendex_models.errors import ClusterError
 from serendex_models.progress import log
 
