@@ -18,6 +18,7 @@ _ZERO = 0x4E00
 TEXT_RULES = {
     "maxCharacters": text.MAX_CHARACTERS,
     "maxDecomposed": text.MAX_DECOMPOSED,
+    "piece": text.PIECE,
     "unspaced": list(chain(*text.UNSPACED)),
     "accents": list(chain(*text.ACCENTS)),
     "replaced": text.REPLACED,

@@ -9,12 +9,16 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from html.entities import name2codepoint
+from typing import Literal
 
 MAX_CHARACTERS = 20_000
 """Code points of a text that are read, markup included. The rest is ignored."""
 
 MAX_DECOMPOSED = 3 * MAX_CHARACTERS
 """Code points kept after NFKD, which can turn one character into eighteen."""
+
+PIECE = 256
+"""Code points normalised in one go, because that takes quadratic time on a stack of combining marks."""
 
 LONGEST_UNSPACED = 8
 """Characters in the longest word of an unspaced script."""
@@ -56,6 +60,7 @@ _ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9A-Fa-f]{1,6})|([A-Za-z][A-Za-
 _UNIT = re.compile(f"{_TAG.pattern}|{_ENTITY.pattern}|.", re.DOTALL)
 _REPLACED = re.compile(f"[{''.join(REPLACED)}]")
 _UNSPACED_RUN = re.compile("([" + "".join(f"{chr(low)}-{chr(high)}" for low, high in UNSPACED) + "]+)")
+_PIECE = re.compile(rf".{{1,{PIECE}}}(?= |\Z)|.{{{PIECE}}}", re.DOTALL)
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _ASCII_FOLD = bytes(
     code if code > 127 else ord(chr(code).lower() if chr(code).isalnum() else " ") for code in range(256)
@@ -85,7 +90,7 @@ def locate(text: str, words: Sequence[str]) -> list[tuple[int, int]]:
         spans += [unit.span()] * len(folded)
     haystack, position, found = "".join(letters), 0, []
     for word in words:
-        needle = unicodedata.normalize("NFD", word)
+        needle = _in_form("NFD", word)
         start = haystack.find(needle, position)
         if start < 0:
             found.append((0, 0))
@@ -109,11 +114,18 @@ def _prepare(text: str) -> bytes:
         text = _ENTITY.sub(_entity, text)
     if not text.isascii():
         text = _REPLACED.sub(lambda found: REPLACED[found[0]], text)
-        text = unicodedata.normalize("NFKD", text)[:MAX_DECOMPOSED]
+        text = _in_form("NFKD", text)[:MAX_DECOMPOSED]
         text = _BEYOND_ASCII.sub(lambda found: found[0].translate(_FOLD), text)
         if not text.isascii():
-            text = " ".join(_UNSPACED_RUN.split(unicodedata.normalize("NFC", text.lower())))
+            text = " ".join(_UNSPACED_RUN.split(_in_form("NFC", text.lower())))
     return text.encode()
+
+
+def _in_form(form: Literal["NFC", "NFD", "NFKD"], text: str) -> str:
+    """A piece ends before a space where it can, and then the result is that of the whole."""
+    if len(text) <= PIECE:
+        return unicodedata.normalize(form, text)
+    return "".join(unicodedata.normalize(form, piece) for piece in _PIECE.findall(text))
 
 
 def _outside_tags(text: str) -> Iterator[str]:

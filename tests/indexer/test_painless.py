@@ -2,7 +2,7 @@
 
 Each entry below was checked against java.lang.txt, java.text.txt and java.util.txt under
 modules/lang-painless/src/main/resources/org/elasticsearch/painless in the elastic/elasticsearch repository,
-at commits d04e400, 2fcd186 and d9d58f4 respectively.
+at commits d04e400 (or 0279c0a), 2fcd186 and d9d58f4 respectively.
 Check there before adding one. Painless tells methods apart by name and number of arguments.
 """
 
@@ -35,8 +35,9 @@ METHODS = {
     "Map.Entry": "getKey/0 getValue/0",
     "Number": "doubleValue/0",
     "Object": "hashCode/0 toString/0",
-    "String": "codePointAt/1 codePointCount/2 contains/1 indexOf/1 indexOf/2 isEmpty/0 offsetByCodePoints/2 "
-    "replace/2 startsWith/1 startsWith/2 substring/1 substring/2 toLowerCase/1 toUpperCase/1",
+    "String": "codePointAt/1 codePointCount/2 contains/1 indexOf/1 indexOf/2 isEmpty/0 lastIndexOf/1 "
+    "offsetByCodePoints/2 replace/2 startsWith/1 startsWith/2 substring/1 substring/2 "
+    "toLowerCase/1 toUpperCase/1",
     "StringBuilder": "append/1 append/3 appendCodePoint/1",
 }
 CHECKED = {

@@ -182,6 +182,13 @@ def test_markup_and_odd_letters_give_the_same_words(cluster):
     assert words_in_cluster(cluster, texts) == [normalise(text).split() for text in texts]
 
 
+def test_long_runs_are_normalised_in_the_same_pieces(cluster):
+    draw = random.Random(0)
+    letters = [*"が한𠮟\u20d0\u20e8\u0f73" * 40, " "]
+    texts = ["".join(draw.choices(letters, k=draw.randint(100, 900))) for _ in range(60)]
+    assert words_in_cluster(cluster, texts) == [normalise(text).split() for text in texts]
+
+
 def test_every_character_is_folded_alike(cluster):
     known = [chr(code) for code in range(0x30000) if unicodedata.ucd_3_2_0.category(chr(code)) != "Cn"]
     texts = [" ".join(f"a{char}B" for char in known[at : at + 500]) for at in range(0, len(known), 500)]

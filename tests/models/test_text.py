@@ -41,6 +41,10 @@ def test_normalise(text, expected):
     assert words(text) == expected.split()
 
 
+def test_pieces_end_between_words():
+    assert normalise("한국어 사전 " * 500).split() == ["한국어", "사전"] * 500
+
+
 def test_a_long_text_is_cut_at_the_limit():
     assert words("é" * (MAX_CHARACTERS - 4) + " chips")[-1] == "chi"
 
