@@ -1,0 +1,33 @@
+"""Models that a released Serendex saved must open in every later one, and answer as they did.
+
+Each folder of tests/stored was written by the release of its format. Add folders; never remake one.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import serendex
+
+FORMATS = sorted((Path(__file__).parent / "stored").iterdir())
+each_format = pytest.mark.parametrize("stored", FORMATS, ids=lambda folder: folder.name)
+
+
+def expected(stored, kind):
+    return json.loads((stored / "expected.json").read_text(encoding="utf-8"))[kind]
+
+
+@each_format
+def test_a_stored_surprise_model_scores_as_it_did(stored):
+    scores = expected(stored, "surprise")
+    model = serendex.SurpriseModel.load(stored / "surprise")
+    assert list(model.score(list(scores))) == pytest.approx(list(scores.values()), abs=1e-3)
+
+
+@each_format
+def test_a_stored_terms_model_suggests_as_it_did(stored):
+    suggester = serendex.Suggester.load(stored / "terms")
+    for text, (term, confidence) in expected(stored, "terms").items():
+        best = suggester.suggest(text, min_confidence=0)[0]
+        assert (best.term, best.confidence) == (term, pytest.approx(confidence, abs=0.02))
