@@ -35,7 +35,8 @@ def publish(rows: Sequence[Row]) -> None:
         before, _, after = re.split(f"(<!-- {name} -->.*?<!-- end -->)", text, flags=re.DOTALL)
         text = before + "\n".join([f"<!-- {name} -->", *lines, "<!-- end -->"]) + after
     page.write_text(text)
-    _chart([row for row in compared if row.target])
+    if targeted := [row for row in compared if row.target]:
+        _chart(targeted)
 
 
 def _amount(value: float, unit: str) -> str:

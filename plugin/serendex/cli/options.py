@@ -1,4 +1,4 @@
-"""Options that several commands share: which cluster, and which rows."""
+"""Options that several commands share: which cluster, which rows, and where a report goes."""
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
@@ -87,3 +87,16 @@ def source_options(command: Command) -> Command:
         return command(source=Source(file, index, cluster), **options)
 
     return with_source
+
+
+def report_option(default: str) -> Command:
+    """Adds --out, for an HTML report. The ending keeps a slip from overwriting the user's data."""
+
+    def checked(ctx: click.Context, option: click.Parameter, out: Path) -> Path:
+        if out.suffix.lower() not in (".html", ".htm"):
+            raise click.BadParameter("the report's name must end in .html")
+        out.parent.mkdir(parents=True, exist_ok=True)
+        return out
+
+    kind = click.Path(dir_okay=False, path_type=Path)
+    return click.option("--out", default=default, type=kind, callback=checked, help="The HTML report.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from serendex.cli.options import Source, source_options
+from serendex.cli.options import Source, report_option, source_options
 from serendex.cli.output import plain, print_json, print_json_lines, print_table
 
 if TYPE_CHECKING:
@@ -128,12 +128,7 @@ def explain(folder: Path, text: str, as_json: bool) -> None:
 )
 @click.option("--label", help="A column of 1 (surprising) and 0, to use in place of made-up surprises.")
 @_seed
-@click.option(
-    "--out",
-    default="surprise-report.html",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The report.",
-)
+@report_option("surprise-report.html")
 def evaluate_surprise(
     *,
     folder: Path,
@@ -152,14 +147,11 @@ def evaluate_surprise(
     from serendex_models.surprise.report import auc_rows, render
     from serendex_models.surprise.sampling import example
 
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise click.BadParameter("the report's name must end in .html", param_hint="--out")
     model = SurpriseModel.load(folder)
     fields = fields or model.fields
     rows = source.rows(_columns(fields, group, label), size=MAX_TEXTS, seed=seed)
     examples = (example(text_of(row, fields), group and row[group], label and row[label]) for row in rows)
     evaluation = evaluate(model, examples, seed=seed)
-    out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(render(evaluation, source.name), encoding="utf-8")
     header, measures = auc_rows(evaluation)
     print_table(header, [[name, *(f"{value:.3f}" for value in values)] for name, *values in measures])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from serendex.cli.options import Source, source_options
+from serendex.cli.options import Source, report_option, source_options
 from serendex.cli.output import print_json, print_json_lines, print_table
 from serendex_models.terms.design import METHODS
 
@@ -163,7 +163,7 @@ def suggest(
 @source_options
 @click.option("--term", default="term", help="The column of the right term.")
 @click.option("--text", "fields", multiple=True, default=["text"], help="A column of text. Repeatable.")
-@click.option("--out", type=_PATH, default="report.html", help="Where to write the HTML report.")
+@report_option("terms-report.html")
 def evaluate_terms(*, model: Path, source: Source, term: str, fields: Sequence[str], out: Path) -> None:
     """Measure a terms model on rows of a text and its term that it was not trained on."""
     from serendex_models.progress import log
