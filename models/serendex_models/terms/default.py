@@ -57,7 +57,7 @@ def _learn(
     untried = recipe.calibration if encoder else WORDS_ALONE
     calibration = holdout.calibrate(trials, weights, examples.term_count) if trials else untried
     nothing = Links(np.array([], np.int64), np.array([], np.int64))
-    output = Evidence(examples, codes, inputs, nothing).summed(weights)
+    output = Evidence(examples, codes, inputs, nothing, units=recipe.units).summed(weights)
     files = {
         stored.STRINGS: stored.strings_file(
             terms=glossary.terms,

@@ -16,7 +16,7 @@ from serendex_models.terms.glossary import fair_share
 from serendex_models.terms.inputs import Inputs
 from serendex_models.terms.runtime import Floats
 
-_UNITS, _UNITS_OF_A_TERM = 250_000, 24
+UNITS, _UNITS_OF_A_TERM = 250_000, 24
 _WORD_WEIGHTS = 4_000_000
 # Each is the count at which a mean is trusted half as much as that of very many texts.
 _FEW_CONTEXTS, _FEW_COMPANIONS = 2.0, 50.0
@@ -62,14 +62,16 @@ class OutputLayer:
 class Evidence:
     """What is known of each term, leaving out the texts that are `held`."""
 
-    def __init__(self, examples: Examples, codes: Floats, inputs: Inputs, held: Links) -> None:
+    def __init__(
+        self, examples: Examples, codes: Floats, inputs: Inputs, held: Links, *, units: int = UNITS
+    ) -> None:
         described, count = examples.described.without(held.texts), examples.term_count
         mentioned = examples.mentioned.without(held.texts)
         names = Links(np.arange(count), np.arange(count))
         encoded = mentioned.where(np.flatnonzero(mentioned.texts < examples.clean_count))
         named, own, around = (_matrix(links, count, len(codes)) for links in (names, described, encoded))
         contexts = around.sum(1)[:, None]
-        self.units = _units(described, names, own.sum(1))
+        self.units = _units(described, names, own.sum(1), units)
         self._starts = np.searchsorted(self.units.terms, np.arange(count))
         self._nearest = codes[self.units.texts]
         self._dense = [
@@ -118,9 +120,9 @@ def _company(mentions: csr_array, presence: csr_array) -> csr_array:
     return _strongest(csr_array((np.log1p(_LIFT * lift, dtype=np.float32), together.coords), together.shape))
 
 
-def _units(described: Links, names: Links, sizes: Floats) -> Links:
+def _units(described: Links, names: Links, sizes: Floats, total: int) -> Links:
     """The first few descriptions of each term, or its name where all of them are held out."""
-    most = fair_share(sizes.astype(int).tolist(), _UNITS, _UNITS_OF_A_TERM)
+    most = fair_share(sizes.astype(int).tolist(), total, _UNITS_OF_A_TERM)
     kept = np.arange(len(described.terms)) - np.searchsorted(described.terms, described.terms) < most
     terms = np.concatenate([described.terms[kept], names.terms[sizes == 0]])
     texts = np.concatenate([described.texts[kept], names.texts[sizes == 0]])

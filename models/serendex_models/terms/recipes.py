@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from serendex_models.terms.confidence import Calibration
-from serendex_models.terms.evidence import Weights
+from serendex_models.terms.evidence import UNITS, Weights
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,8 @@ class Recipe:
     wording: bool
     """Whether the code attends to how a text is worded, and to what sets it apart from the other texts."""
     epochs: int
+    units: int
+    """The most descriptions that the model keeps. Each costs every query time."""
     holds_out: bool
     weights: Weights
     """With `calibration`, what stands where nothing is held out."""
@@ -23,6 +25,7 @@ LABELLED = Recipe(
     english_encoder="sentence-transformers/all-MiniLM-L12-v2",
     wording=True,
     epochs=15,
+    units=UNITS,
     holds_out=True,
     weights=Weights(),
     calibration=Calibration(lengths=(15, 50), scales=(0.8, 0.85), floors=(4, 6.5), softness=0.7),
@@ -35,6 +38,7 @@ MINED = Recipe(
     english_encoder="sentence-transformers/all-MiniLM-L6-v2",
     wording=False,
     epochs=2,
+    units=30_000,
     holds_out=False,
     weights=Weights(
         nearest=1, centre=6, name=10.5, contexts=2.5, words=-8, echo=-6, company=1.3, uses=1.4, mentions=-1.5
