@@ -13,14 +13,16 @@ _GAP = "  "
 
 
 def print_json(value: Any) -> None:
-    _write(json.dumps(value, indent=2, ensure_ascii=False))
+    # Always UTF-8, whatever the locale. A lone surrogate comes out as its JSON escape.
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    sys.stdout.buffer.write(text.encode(errors="backslashreplace") + b"\n")
     sys.stdout.buffer.flush()
 
 
 def print_json_lines(rows: Iterable[Any]) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-    for row in rows:
-        _write(encode(row))
+    from serendex_indexer.bulk import json_line
+
+    sys.stdout.buffer.writelines(map(json_line, rows))
     sys.stdout.buffer.flush()
 
 
@@ -42,11 +44,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 def plain(value: Any) -> str:
     """A user's text on one line, without the control characters that a terminal would obey."""
     return " ".join("".join(char if char.isprintable() else " " for char in str(value)).split())
-
-
-def _write(line: str) -> None:
-    # Always UTF-8, whatever the locale. A lone surrogate comes out as its JSON escape.
-    sys.stdout.buffer.write(line.encode(errors="backslashreplace") + b"\n")
 
 
 def _width(text: str) -> int:
