@@ -44,7 +44,7 @@ def _amount(value: float, unit: str) -> str:
 
 
 def _times(ratio: float) -> str:
-    return f"{ratio:{'.0f' if ratio >= 10 else '.2g'}}x"
+    return f"{round(ratio, 0 if ratio >= 10 else 1 if ratio >= 3 else 2):g}x"
 
 
 def _chart(rows: Sequence[Row]) -> None:
