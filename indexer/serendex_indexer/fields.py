@@ -116,6 +116,20 @@ def values_of(node: Any, field: str) -> list[Any]:
     return [value for key, rest in _spellings(field) if key in node for value in values_of(node[key], rest)]
 
 
+def value_of(source: Mapping[str, Any], field: str) -> Any:
+    """A field as one cell of a row: None, its value, or a list of its values."""
+    if "." not in field and isinstance(text := source.get(field), str):
+        return text
+    values = [value for value in values_of(source, field) if value is not None and value != []]
+    return values if len(values) > 1 else next(iter(values), None)
+
+
+def list_text_fields(cluster: Cluster, index: str) -> str:
+    """The index's first few text fields, for the message about a field that it lacks."""
+    mapped = cluster.request("GET", path(index, "_field_caps"), params={"fields": "*"})["fields"]
+    return ", ".join(sorted(name for name, kinds in mapped.items() if "text" in kinds)[:12]) or "none"
+
+
 def text_of(source: Mapping[str, Any], fields: Sequence[str]) -> str:
     """The text that is scored: the fields' strings, joined by spaces. Numbers and booleans are not words."""
     if len(fields) == 1 and "." not in fields[0] and isinstance(text := source.get(fields[0]), str):

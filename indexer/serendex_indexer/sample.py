@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from serendex_indexer.connection import Client, Cluster, connect
-from serendex_indexer.fields import values_of
+from serendex_indexer.fields import list_text_fields, value_of
 from serendex_indexer.patience import patiently
 from serendex_indexer.scroll import count, scroll
 from serendex_models.errors import InputError
@@ -46,7 +46,8 @@ def sample(
         if all(row[field] is None for row in rows):
             raise InputError(
                 f"none of {len(rows):,} documents from {index} has {field} in its _source; "
-                "name the field as the documents spell it, without a sub-field such as .keyword"
+                "name the field as the documents spell it, without a sub-field such as .keyword "
+                f"(its text fields are: {list_text_fields(cluster, index)})"
             )
     return rows
 
@@ -71,11 +72,6 @@ def _draws(
     with bar("Sampling", total=expected, unit="documents") as progress:
         for hits in scroll(cluster, index, body):
             for hit in hits:
-                row = {field: _value(hit.get("_source", {}), field) for field in fields}
+                row = {field: value_of(hit.get("_source", {}), field) for field in fields}
                 yield hit["_score"], hit["_id"], hit["_index"], row
             progress.update(min(len(hits), max(expected - progress.n, 0)))
-
-
-def _value(source: Mapping[str, Any], field: str) -> Any:
-    values = [value for value in values_of(source, field) if value is not None and value != []]
-    return values if len(values) > 1 else next(iter(values), None)

@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from serendex.results import field_names
 from serendex_indexer.connection import Cluster, path
-from serendex_indexer.fields import PREFIX, installation
+from serendex_indexer.fields import PREFIX, installation, list_text_fields
 from serendex_models.errors import InputError
-
-_LISTED_FIELDS = 12
 
 
 @dataclass(frozen=True)
@@ -37,13 +34,11 @@ def resolve(cluster: Cluster, index: str, fields: Sequence[str], show: Sequence[
 
 
 def _check_exist(cluster: Cluster, index: str, names: Sequence[str]) -> None:
-    def mapped(*wanted: str) -> Any:
-        return cluster.request("GET", path(index, "_field_caps"), params={"fields": wanted})["fields"]
-
     # An object is reported only with its children.
-    found = mapped(*names, *(f"{name}.*" for name in names))
+    wanted = [*names, *(f"{name}.*" for name in names)]
+    found = cluster.request("GET", path(index, "_field_caps"), params={"fields": wanted})["fields"]
     for name in names:
         if name not in found and "*" not in name:
-            texts = sorted(field for field, kinds in mapped("*").items() if "text" in kinds)
-            listed = ", ".join(texts[:_LISTED_FIELDS]) or "none"
-            raise InputError(f"{index} has no field {name}; its text fields are: {listed}")
+            raise InputError(
+                f"{index} has no field {name}; its text fields are: {list_text_fields(cluster, index)}"
+            )

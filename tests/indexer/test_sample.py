@@ -51,5 +51,5 @@ def test_an_empty_index_or_a_wrong_field_is_named(cluster, index):
         sample(cluster, index=index, fields=["title"], size=10)
     put(cluster, index, {"1": {"title": "chips"}})
     cluster.request("POST", f"/{index}/_refresh")
-    with pytest.raises(InputError, match="has titel in its _source"):
+    with pytest.raises(InputError, match=r"has titel in its _source.*text fields are: title"):
         sample(cluster, index=index, fields=["titel"], size=10)

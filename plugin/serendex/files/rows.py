@@ -13,7 +13,7 @@ from serendex.files.common import BrokenRow, Reading, Row
 from serendex.files.delimited import read_delimited
 from serendex.files.json_rows import read_json
 from serendex.files.typed import read_parquet, read_workbook
-from serendex_indexer.fields import values_of
+from serendex_indexer.fields import value_of
 from serendex_models.errors import InputError
 
 Reader = Callable[[Reading], Iterator[Row]]
@@ -46,7 +46,7 @@ def read_rows(
 
 def read_columns(path: str | os.PathLike[str], columns: Sequence[str]) -> Iterator[Row]:
     """Just these columns of each row, None where a row has no value. A dotted name reaches into objects."""
-    return ({column: _value(row, column) for column in columns} for row in read_rows(path, columns))
+    return ({column: value_of(row, column) for column in columns} for row in read_rows(path, columns))
 
 
 def _objects(read: Reader, reading: Reading) -> Iterator[Row]:
@@ -94,10 +94,3 @@ def _paths(value: Any, prefix: str = "") -> Iterator[str]:
         for key, item in value.items():
             yield prefix + key
             yield from _paths(item, f"{prefix}{key}.")
-
-
-def _value(row: Row, column: str) -> Any:
-    if column in row:
-        return row[column]
-    found = [value for value in values_of(row, column) if value is not None]
-    return found[0] if len(found) == 1 else found or None
