@@ -52,8 +52,9 @@ def _chart(rows: Sequence[Row]) -> None:
     figure = Figure(figsize=(9, 0.9 + 0.48 * len(rows)), layout="constrained")
     axes = figure.subplots()
     places, ratios = range(len(rows)), [row.theirs / row.ours for row in rows]
-    bars = axes.barh(places, [ratio - 1 for ratio in ratios], left=1, height=0.6, color="#e8590c")
-    axes.bar_label(bars, [_times(ratio) for ratio in ratios], padding=6)
+    axes.barh(places, [ratio - 1 for ratio in ratios], left=1, height=0.6, color="#e8590c")
+    for place, ratio in enumerate(ratios):
+        axes.text(1.1 * max(ratio, rows[place].target, 1), place, _times(ratio), va="center")
     axes.scatter([row.target for row in rows], places, marker="|", s=300, color="black", label="target")
     labels = [[row.work, f"against {row.rival}"] for row in rows]
     axes.set_yticks(

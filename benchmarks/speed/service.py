@@ -10,7 +10,7 @@ from contextlib import closing
 from urllib.parse import urlencode
 
 from benchmarks import typists
-from benchmarks.harness import Bench, Row
+from benchmarks.harness import Bench, Row, command
 from serendex_indexer.connection import path
 from serendex_indexer.install import install, uninstall
 from serendex_indexer.load import load
@@ -37,13 +37,18 @@ def routes(bench: Bench) -> Iterator[Row]:
 
 def typing(bench: Bench) -> Iterator[Row]:
     texts = [row["text"] for row in bench.rows("terms/computing_en.train")]
-    with typists.running("--terms", bench.work / "terms") as service:
-        outcomes = list(typists.crowds(service, texts, seconds=CROWD_SECONDS))
-        fifty, last = outcomes[0], outcomes[-1]
-        yield Row("Fifty people typing five keys a second, p50", fifty.p50, "ms")
-        yield Row("Fifty people typing five keys a second, p99", fifty.p99, "ms")
-        yield Row(f"`serve` saturates (p99 over {typists.PATIENCE_MS} ms) at", last.people, "people")
-        yield Row("`serve --terms`, memory after saturation", service.megabytes, "MB")
+    glossary, rows = bench.scratch / "glossary", bench.data / "terms/computing_en.train.jsonl.gz"
+    command("train", "terms", rows, "--term", "term", "--text", "text", "--out", glossary)
+    for name, model in {"the foods' terms": bench.work / "terms", "a glossary's terms": glossary}.items():
+        with typists.running("--terms", model) as service:
+            outcomes = list(typists.crowds(service, texts, seconds=CROWD_SECONDS))
+            fifty, last = outcomes[0], outcomes[-1]
+            yield Row(f"Fifty people typing five keys a second, {name}, p50", fifty.p50, "ms")
+            yield Row("The same, p99", fifty.p99, "ms")
+            yield Row(
+                f"The same service saturates (p99 over {typists.PATIENCE_MS} ms) at", last.people, "people"
+            )
+            yield Row("Its memory after that", service.megabytes, "MB")
 
 
 def _calls(bench: Bench) -> dict[str, list[Call]]:
