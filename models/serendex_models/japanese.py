@@ -1,8 +1,9 @@
-"""Words of Japanese text. Only training runs the analyser; scoring matches its words longest-first."""
+"""The Japanese analyser, and the words that it gives a surprise model, which then scores without it."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from serendex_models.extras import require
 from serendex_models.text import LONGEST_UNSPACED
@@ -12,14 +13,20 @@ _GRAMMAR = re.compile(r"[\u3040-\u309f]{1,2}|[\u30a0-\u30ff]")
 _RUNS_PER_CALL = 200
 
 
-def count_morphemes(runs: Iterable[str]) -> Counter[str]:
-    """How often each word occurs in these runs of kana and kanji."""
-    require("ja", "Training on Japanese text")
+def new_tagger(purpose: str, *options: str) -> Any:
+    """The analyser, with MeCab's `options`. `purpose` names the work in the error for a missing extra."""
+    require("ja", purpose)
     import fugashi
     import unidic_lite
 
     # Named outright, so that another installed dictionary cannot change the model.
-    tagger = fugashi.GenericTagger(f'-r "{unidic_lite.DICDIR}/mecabrc" -d "{unidic_lite.DICDIR}" -Owakati')
+    dictionary = f'-r "{unidic_lite.DICDIR}/mecabrc" -d "{unidic_lite.DICDIR}"'
+    return fugashi.GenericTagger(" ".join([dictionary, *options]))
+
+
+def count_morphemes(runs: Iterable[str]) -> Counter[str]:
+    """How often each word occurs in these runs of kana and kanji."""
+    tagger = new_tagger("Training on Japanese text", "-Owakati")
     pending = list(runs)
     counts: Counter[str] = Counter()
     for start in range(0, len(pending), _RUNS_PER_CALL):

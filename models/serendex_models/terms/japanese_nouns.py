@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from serendex_models.extras import require
+from serendex_models.japanese import new_tagger
 
 _KANA = re.compile("[\u3041-\u30fa]")
 _taggers = threading.local()  # a tagger reuses its memory, so threads cannot share one
@@ -19,13 +19,7 @@ def has_japanese(text: str) -> bool:
 def japanese_pieces(text: str) -> Iterator[tuple[str, bool]]:
     """The text in order, as runs of adjacent nouns (True) and what lies between them (False)."""
     if not hasattr(_taggers, "tagger"):
-        require("ja", "finding nouns in Japanese")
-        import fugashi
-        import unidic_lite
-
-        _taggers.tagger = fugashi.GenericTagger(
-            f'-r "{unidic_lite.DICDIR}/mecabrc" -d "{unidic_lite.DICDIR}"'
-        )
+        _taggers.tagger = new_tagger("finding nouns in Japanese")
     tagged = [
         (word.white_space + word.surface, _is_noun(word)) for word in _taggers.tagger(text.replace("\0", " "))
     ]
