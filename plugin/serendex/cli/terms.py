@@ -72,6 +72,7 @@ def train_terms(
 ) -> None:
     """Learn to suggest search terms, from a glossary, a query log or documents alone."""
     from serendex.files.rows import read_columns
+    from serendex_indexer.fields import text_of
     from serendex_indexer.gather import gather_text
     from serendex_models.folder import check_target
     from serendex_models.progress import log
@@ -85,7 +86,7 @@ def train_terms(
     check_target(out)
     label = term or keyword
     rows, again = tee(source.rows([*fields, label] if label else fields, seed=seed))
-    extra = (_text(row, fields) for row in read_columns(unlabelled, fields)) if unlabelled else iter(())
+    extra = (text_of(row, fields) for row in read_columns(unlabelled, fields)) if unlabelled else iter(())
     labels: dict[str, Any] = {}
     if keyword:
         labels["keywords"] = (_strings(row[keyword]) for row in again)
@@ -95,7 +96,7 @@ def train_terms(
             terms = labels["terms"] = list(labels["terms"])
             extra = chain(extra, gather_text(source.cluster(), terms, index=gather[0], field=gather[1]))
     del again  # or it would keep every row for a reader that never comes
-    texts = (_text(row, fields) for row in rows)
+    texts = (text_of(row, fields) for row in rows)
     model = training.train_terms(
         texts, **labels, unlabelled=extra, encoder=encoder, design=Design(**design), seed=seed
     )
@@ -142,9 +143,10 @@ def suggest(
 
     if file:
         from serendex.files.rows import read_rows
+        from serendex_indexer.fields import text_of
 
         rows, again = tee(read_rows(file, [field]))
-        answers = suggester.suggest_all((_text(row, [field]) for row in again), **limits)
+        answers = suggester.suggest_all((text_of(row, [field]) for row in again), **limits)
         print_json_lines(
             {**row, "suggestions": entries(found)} for found, row in zip(answers, rows, strict=True)
         )
@@ -166,6 +168,7 @@ def suggest(
 @report_option("terms-report.html")
 def evaluate_terms(*, model: Path, source: Source, term: str, fields: Sequence[str], out: Path) -> None:
     """Measure a terms model on rows of a text and its term that it was not trained on."""
+    from serendex_indexer.fields import text_of
     from serendex_models.progress import log
     from serendex_models.terms.evaluation import evaluate
     from serendex_models.terms.report import report
@@ -173,7 +176,7 @@ def evaluate_terms(*, model: Path, source: Source, term: str, fields: Sequence[s
 
     suggester = Suggester.load(model)
     results = evaluate(
-        suggester, ((_term(row, term), _text(row, fields)) for row in source.rows([term, *fields]))
+        suggester, ((_term(row, term), text_of(row, fields)) for row in source.rows([term, *fields]))
     )
     print_json(results.summary())
     out.write_text(report(results, f"Term suggestion on {source.name}"), encoding="utf-8")
@@ -190,9 +193,3 @@ def _term(row: Mapping[str, Any], column: str) -> str:
     if len(terms) > 1:
         raise click.UsageError(f"a row has several values in {column}; name such a field with --keyword")
     return "".join(terms)
-
-
-def _text(row: Mapping[str, Any], fields: Sequence[str]) -> str:
-    from serendex_indexer.fields import text_of
-
-    return text_of(row, fields)
