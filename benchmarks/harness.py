@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from serendex.files.rows import read_rows
-from serendex_indexer.connection import Cluster, connect, path
-from serendex_indexer.local import LocalEngine
+from serendex_indexer.cluster.connection import Cluster, connect, path
+from serendex_indexer.cluster.local import LocalEngine
 
 
 @dataclass(frozen=True)

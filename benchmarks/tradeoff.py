@@ -11,14 +11,14 @@ from typing import Any
 
 from benchmarks.harness import Bench
 from benchmarks.speed.search import two_word_queries
-from serendex.searching import search
-from serendex_indexer.connection import path
+from serendex.query.search import search
+from serendex_indexer.cluster.connection import path
 from serendex_indexer.install import install
 from serendex_indexer.load import load
 from serendex_indexer.multiplier import STRENGTH
 from serendex_indexer.processor import Processor
 from serendex_models.surprise.model import SurpriseModel
-from serendex_models.surprise.training import train_surprise
+from serendex_models.surprise.train.training import train_surprise
 
 STRENGTHS = (0, 0.05, 0.1, 0.15, STRENGTH, 0.3, 0.5, 1)
 COMMON_WORDS = 100

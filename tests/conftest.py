@@ -6,8 +6,8 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from serendex.cli.main import main
-from serendex_indexer.connection import connect
-from serendex_indexer.local import VERSION, LocalEngine
+from serendex_indexer.cluster.connection import connect
+from serendex_indexer.cluster.local import VERSION, LocalEngine
 
 pytest_plugins = ["tests.support.ingest", "tests.support.dialect"]
 

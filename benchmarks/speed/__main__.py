@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.harness import Bench, Row
 from benchmarks.speed.publishing import publish
 from serendex.demo.preparation import Demo
-from serendex_indexer.local import cache_folder
+from serendex_indexer.cluster.local import cache_folder
 
 AREAS = ("start_up", "surprise", "terms", "ingest", "jobs", "search")
 RESULTS = Path(__file__).with_name("results.json")

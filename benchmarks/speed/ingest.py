@@ -7,13 +7,13 @@ from itertools import count
 from typing import Any
 
 from benchmarks.harness import Bench, Row, command, race
-from serendex_indexer.bulk import json_line
-from serendex_indexer.connection import path
+from serendex_indexer.cluster.bulk import json_line
+from serendex_indexer.cluster.connection import path
 from serendex_indexer.install import install, uninstall
 from serendex_indexer.processor import Processor
 from serendex_indexer.status import status
 from serendex_models.surprise.model import SurpriseModel
-from serendex_models.surprise.training import train_surprise
+from serendex_models.surprise.train.training import train_surprise
 
 Document = dict[str, Any]
 
@@ -40,7 +40,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
 def _titles(bench: Bench, model: SurpriseModel, titles: Sequence[Document]) -> Iterator[Row]:
     from serendex_models.terms.encoder import Encoder
-    from serendex_models.terms.pretrained import export_encoder
+    from serendex_models.terms.train.pretrained import export_encoder
 
     exported = export_encoder(MINILM)
     encoder = Encoder(exported.graph, exported.tokenizer)

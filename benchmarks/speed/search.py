@@ -9,8 +9,8 @@ import orjson
 
 from benchmarks.harness import Bench, Row, race
 from benchmarks.speed.service import routes, typing
-from serendex.rank import boost
-from serendex_indexer.connection import Cluster, path
+from serendex.query.boost import boost
+from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.fields import PROPERTIES
 from serendex_indexer.multiplier import STRENGTH
 

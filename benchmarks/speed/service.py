@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from benchmarks import typists
 from benchmarks.harness import Bench, Row, command
-from serendex_indexer.connection import path
+from serendex_indexer.cluster.connection import path
 from serendex_indexer.install import install, uninstall
 from serendex_indexer.load import load
 from serendex_models.surprise.model import SurpriseModel

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Bench, Row, command, race
-from serendex_models.surprise.groups import number_groups
 from serendex_models.surprise.model import SurpriseModel
-from serendex_models.surprise.topics import FULL, pool
-from serendex_models.surprise.training import train_surprise
+from serendex_models.surprise.train.groups import number_groups
+from serendex_models.surprise.train.topics import FULL, pool
+from serendex_models.surprise.train.training import train_surprise
 
 TITLES = 20_000
 TEXT = "cappuccino potato chips"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.harness import Bench, Row, command, race
-from serendex_indexer.connection import path
+from serendex_indexer.cluster.connection import path
 from serendex_indexer.load import load
 from serendex_models.terms.suggester import Suggester
 

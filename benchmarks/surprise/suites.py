@@ -13,9 +13,9 @@ import numpy as np
 
 from serendex.cli.output import print_table
 from serendex.files.rows import read_rows
-from serendex_models.surprise.evaluation import compare, rank_correlation
-from serendex_models.surprise.metrics import auc
+from serendex_models.surprise.evaluate.evaluation import compare, rank_correlation
 from serendex_models.surprise.model import SurpriseModel
+from serendex_models.surprise.train.metrics import auc
 from serendex_models.text import normalise
 
 SUITES = [

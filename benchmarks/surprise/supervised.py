@@ -18,7 +18,7 @@ from benchmarks.surprise import autoencoder
 from serendex.cli.output import print_table
 from serendex.files.rows import read_rows
 from serendex_models.surprise.scoring import each_text
-from serendex_models.surprise.training import train_surprise
+from serendex_models.surprise.train.training import train_surprise
 from serendex_models.text import normalise
 
 SPLITS = 5

@@ -11,15 +11,15 @@ import numpy as np
 
 from benchmarks.terms.suites import Suites, show
 from serendex.files.rows import read_rows
-from serendex_models.terms import autoencoder
-from serendex_models.terms.bm25 import BM25
 from serendex_models.terms.design import Design
-from serendex_models.terms.evaluation import OURS, evaluate, guesses, ranks_among
+from serendex_models.terms.evaluate.bm25 import BM25
+from serendex_models.terms.evaluate.evaluation import OURS, evaluate, guesses, ranks_among
 from serendex_models.terms.features import WordFeatures
-from serendex_models.terms.mentions import Mentions
-from serendex_models.terms.noise import with_typo
+from serendex_models.terms.sources.mentions import Mentions
 from serendex_models.terms.suggester import Suggester
-from serendex_models.terms.training import train_terms
+from serendex_models.terms.train import autoencoder
+from serendex_models.terms.train.noise import with_typo
+from serendex_models.terms.train.training import train_terms
 from serendex_models.terms.words import stems
 
 

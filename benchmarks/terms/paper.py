@@ -10,12 +10,12 @@ import numpy as np
 
 from benchmarks.terms.suites import Suites, show
 from serendex_models.terms.design import Design
-from serendex_models.terms.glossary import make_glossary
-from serendex_models.terms.network import seeded
-from serendex_models.terms.paper import rivals
+from serendex_models.terms.paper import baselines
 from serendex_models.terms.paper.networks import Setting, Trainer
 from serendex_models.terms.paper.search import Scores, ranked, top_averages
 from serendex_models.terms.paper.training import Task, grid
+from serendex_models.terms.sources.glossary import make_glossary
+from serendex_models.terms.train.network import seeded
 from serendex_models.terms.words import key
 
 _TERMS = 100
@@ -70,9 +70,9 @@ def figure_2(study: Study) -> None:
 
 
 def table_3(study: Study) -> None:
-    study.measure("Naive Bayes", list(product(np.logspace(-6, 0, 6), (True, False))), rivals.naive_bayes)
-    study.measure("Linear SVM", list(np.logspace(-3, 3, 12)), rivals.linear_svm)
-    study.measure("RBF SVM", list(product((1, 100, 10_000), np.logspace(-4, -1, 4))), rivals.rbf_svm)
+    study.measure("Naive Bayes", list(product(np.logspace(-6, 0, 6), (True, False))), baselines.naive_bayes)
+    study.measure("Linear SVM", list(np.logspace(-3, 3, 12)), baselines.linear_svm)
+    study.measure("RBF SVM", list(product((1, 100, 10_000), np.logspace(-4, -1, 4))), baselines.rbf_svm)
     for name, design in _NETWORKS.items():
         study.network(name, grid(design))
 

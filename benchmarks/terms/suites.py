@@ -7,7 +7,7 @@ from typing import Any
 
 from serendex.files.rows import read_rows
 from serendex_models.terms.suggester import Suggester
-from serendex_models.terms.training import train_terms
+from serendex_models.terms.train.training import train_terms
 
 SUITES = ("computing_en", "banking77", "clinc150", "computing_ja", "dictionary")
 # Published results on the two sets of intents do not use their unlabelled text.

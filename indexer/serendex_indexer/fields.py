@@ -8,7 +8,7 @@ from importlib.resources import files
 from operator import countOf
 from typing import Any, Self
 
-from serendex_indexer.connection import Cluster, path
+from serendex_indexer.cluster.connection import Cluster, path
 from serendex_models.errors import ClusterError, InputError
 
 PREFIX = "surprise"
@@ -144,7 +144,9 @@ def salt(dense: bool) -> int:
 
 def digests(texts: Sequence[str], objects: Sequence[Mapping[str, Any]], *, dense: bool) -> list[int]:
     """What ties each score to its text. Topics count, as a partial update merges old ones with the new."""
-    from serendex_indexer.hashing import java_hashes  # Searching imports this module, and needs no numpy.
+    from serendex_indexer.pipeline.hashing import (
+        java_hashes,  # Searching imports this module, and needs no numpy.
+    )
 
     return java_hashes(texts, plus=[_count(found.get("topics")) + salt(dense) for found in objects])
 
@@ -187,7 +189,7 @@ def out_of_date(installed: Installation) -> dict[str, Any]:
 
 def painless(*names: str) -> str:
     """One script from several .painless files. Functions must come before statements."""
-    folder = files("serendex_indexer") / "painless"
+    folder = files("serendex_indexer.pipeline") / "painless"
     return " ".join((folder / f"{name}.painless").read_text(encoding="utf-8") for name in names)
 
 

@@ -13,11 +13,11 @@ from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple, TextIO
 
-from serendex_indexer import bulk
-from serendex_indexer.connection import Client, Cluster, connect, path
-from serendex_indexer.patience import patiently
-from serendex_indexer.reindex.mend import mend
-from serendex_indexer.scroll import refresh
+from serendex_indexer.cluster import bulk
+from serendex_indexer.cluster.connection import Client, Cluster, connect, path
+from serendex_indexer.cluster.reading import refresh
+from serendex_indexer.cluster.retries import with_retries
+from serendex_indexer.reindex.state.recovery import recover
 from serendex_models.errors import ClusterError, InputError, SerendexError
 from serendex_models.progress import bar
 
@@ -62,7 +62,7 @@ def load(
     refuses go to the JSON Lines file `rejects`, by default INDEX.rejected.jsonl.
     """
     cluster = connect(client)
-    mend(cluster)
+    recover(cluster)
     rows = iter(rows)
     first = list(islice(rows, 1))  # An unreadable source leaves no index behind.
     verb = _prepare(cluster, index)
@@ -75,7 +75,7 @@ def load(
             if tally.result.loaded:
                 error.args = (f"{error} (the load stopped there, with {tally.result.loaded:,} rows indexed)",)
             raise
-    patiently(lambda: refresh(cluster, index))
+    with_retries(lambda: refresh(cluster, index))
     return tally.result
 
 

@@ -7,12 +7,12 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from serendex_indexer import fields
-from serendex_indexer.connection import Client, Cluster, connect
+from serendex_indexer.cluster.connection import Client, Cluster, connect
+from serendex_indexer.cluster.reading import scroll, search
 from serendex_indexer.fields import Installation
 from serendex_indexer.install.cleanup import list_pipelines, reached
 from serendex_indexer.install.indices import Index, find_indices
-from serendex_indexer.pipeline import is_ours
-from serendex_indexer.scroll import scroll, search
+from serendex_indexer.pipeline.pipelines import is_ours
 from serendex_models.errors import ClusterError
 
 Json = dict[str, Any]

@@ -7,11 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from serendex.discovery import discover as discover
-    from serendex.rank import boost as boost
-    from serendex.searching import search as search
-    from serendex.similarity import similar as similar
-    from serendex_indexer.connection import connect as connect
+    from serendex.query.boost import boost as boost
+    from serendex.query.discover import discover as discover
+    from serendex.query.search import search as search
+    from serendex.query.similar import similar as similar
+    from serendex_indexer.cluster.connection import connect as connect
     from serendex_indexer.install import install as install
     from serendex_indexer.install import uninstall as uninstall
     from serendex_indexer.load import load as load
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from serendex_indexer.status import status as status
     from serendex_models.errors import SerendexError as SerendexError
     from serendex_models.surprise.model import SurpriseModel as SurpriseModel
-    from serendex_models.surprise.training import train_surprise as train_surprise
+    from serendex_models.surprise.train.training import train_surprise as train_surprise
     from serendex_models.terms.design import Design as Design
     from serendex_models.terms.suggester import Suggester as Suggester
-    from serendex_models.terms.training import train_terms as train_terms
+    from serendex_models.terms.train.training import train_terms as train_terms
 
 _HOMES = {
     "Design": "serendex_models.terms.design",
@@ -31,17 +31,17 @@ _HOMES = {
     "SerendexError": "serendex_models.errors",
     "Suggester": "serendex_models.terms.suggester",
     "SurpriseModel": "serendex_models.surprise.model",
-    "boost": "serendex.rank",
-    "connect": "serendex_indexer.connection",
-    "discover": "serendex.discovery",
+    "boost": "serendex.query.boost",
+    "connect": "serendex_indexer.cluster.connection",
+    "discover": "serendex.query.discover",
     "install": "serendex_indexer.install",
     "load": "serendex_indexer.load",
     "reindex": "serendex_indexer.reindex.job",
-    "search": "serendex.searching",
-    "similar": "serendex.similarity",
+    "search": "serendex.query.search",
+    "similar": "serendex.query.similar",
     "status": "serendex_indexer.status",
-    "train_surprise": "serendex_models.surprise.training",
-    "train_terms": "serendex_models.terms.training",
+    "train_surprise": "serendex_models.surprise.train.training",
+    "train_terms": "serendex_models.terms.train.training",
     "uninstall": "serendex_indexer.install",
 }
 

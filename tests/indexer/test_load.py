@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from serendex_indexer import bulk
 from serendex_indexer import load as loading
+from serendex_indexer.cluster import bulk
 from serendex_indexer.load import load
 from serendex_models.errors import ClusterError, InputError
 from tests.support.jobs import contents, create, hits, intercepted, matches

@@ -10,10 +10,10 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from serendex_indexer.connection import connect
-from serendex_indexer.local import LocalEngine, free_port
-from serendex_indexer.patience import patiently
-from serendex_indexer.scroll import refresh, scroll
+from serendex_indexer.cluster.connection import connect
+from serendex_indexer.cluster.local import LocalEngine, free_port
+from serendex_indexer.cluster.reading import refresh, scroll
+from serendex_indexer.cluster.retries import with_retries
 from serendex_models.errors import ClusterError
 
 _BATCH = 10
@@ -50,7 +50,7 @@ def two_nodes(version, *, heap="512m"):
 
 def wait_for_health(cluster, status):
     params = {"wait_for_status": status, "wait_for_nodes": 2, "timeout": "60s"}
-    patiently(lambda: cluster.request("GET", "/_cluster/health", params=params))
+    with_retries(lambda: cluster.request("GET", "/_cluster/health", params=params))
 
 
 class Traffic:

@@ -4,7 +4,7 @@ import random
 from functools import cache
 
 from serendex_models.surprise.model import SurpriseModel
-from serendex_models.surprise.training import train_surprise
+from serendex_models.surprise.train.training import train_surprise
 
 CATEGORIES = {
     "snacks": "potato chips salted crunchy kettle tortilla pretzels popcorn cheddar barbecue vinegar nacho",

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import pytest
 
-from serendex_indexer.connection import Cluster, Engine
+from serendex_indexer.cluster.connection import Cluster, Engine
 from tests.support import openapi
 from tests.support.jobs import intercepted
 

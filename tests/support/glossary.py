@@ -3,7 +3,7 @@
 from functools import cache
 from itertools import permutations
 
-from serendex_models.terms.training import train_terms
+from serendex_models.terms.train.training import train_terms
 
 DESCRIPTIONS = {
     "system restore": [

@@ -8,7 +8,7 @@ import pytest
 
 from serendex_indexer.install import uninstall
 from serendex_models.errors import ClusterError
-from serendex_models.surprise.training import train_surprise
+from serendex_models.surprise.train.training import train_surprise
 from tests.support.corpus import products
 
 ODD = "cappuccino espresso potato chips"

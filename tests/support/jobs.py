@@ -4,8 +4,8 @@ import json
 import re
 from dataclasses import dataclass
 
-from serendex_indexer.connection import Cluster
-from serendex_indexer.scroll import scroll
+from serendex_indexer.cluster.connection import Cluster
+from serendex_indexer.cluster.reading import scroll
 from serendex_models.errors import ClusterError
 
 

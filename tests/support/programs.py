@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
-from serendex_indexer.local import free_port
+from serendex_indexer.cluster.local import free_port
 
 
 @contextmanager

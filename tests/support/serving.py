@@ -12,7 +12,7 @@ import httpx
 from serendex.service.server import server_for
 from serendex.service.settings import Settings
 from serendex_models.errors import ClusterError
-from serendex_models.terms.training import train_terms
+from serendex_models.terms.train.training import train_terms
 from tests.support.corpus import products, surprise_model
 from tests.support.glossary import DESCRIPTIONS
 from tests.support.shop import filled

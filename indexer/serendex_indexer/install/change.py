@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from serendex_indexer.connection import Cluster
+from serendex_indexer.cluster.connection import Cluster
 from serendex_models.errors import ClusterError
 
 

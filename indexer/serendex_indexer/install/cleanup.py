@@ -4,9 +4,9 @@ import time
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from serendex_indexer.connection import Cluster, path
+from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.install.change import Change
-from serendex_indexer.pipeline import is_ours
+from serendex_indexer.pipeline.pipelines import is_ours
 from serendex_models.errors import ClusterError
 
 _WRITES = [f"indices:data/write/{action}" for action in ("bulk", "index", "update")]

@@ -7,17 +7,16 @@ is removed only when nothing names it and the writes that chose it have ended.
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from serendex_indexer import search_template
-from serendex_indexer.compilation import compile_scorer
-from serendex_indexer.connection import Client, Cluster, connect, path
+from serendex_indexer.cluster.connection import Client, Cluster, connect, path
 from serendex_indexer.fields import PREFIX, PROPERTIES, Installation, not_installed
-from serendex_indexer.install import trial
+from serendex_indexer.install import search_template, trial
 from serendex_indexer.install.change import Change
 from serendex_indexer.install.cleanup import list_pipelines, removals, wait_for_writes
 from serendex_indexer.install.indices import Index, find_indices
 from serendex_indexer.install.mapping import Json, refuse_clash, vector_field
 from serendex_indexer.install.templates import Template, find_templates
-from serendex_indexer.pipeline import ScoringPipeline, is_ours, made_for
+from serendex_indexer.pipeline.compilation import compile_scorer
+from serendex_indexer.pipeline.pipelines import ScoringPipeline, is_ours, made_for
 from serendex_indexer.processor import Processor
 from serendex_models.errors import ClusterError
 from serendex_models.progress import log

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from serendex_indexer.connection import Cluster, path
+from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.fields import META_KEY, Installation
 from serendex_indexer.install.change import Change
 from serendex_indexer.install.mapping import Json, lacking

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from serendex_indexer.connection import Cluster
+from serendex_indexer.cluster.connection import Cluster
 from serendex_indexer.fields import PROPERTIES
 from serendex_models.errors import InputError
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from serendex_indexer.connection import Cluster, path
+from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.fields import META_KEY, Installation
 from serendex_indexer.install.change import Change
 from serendex_indexer.install.indices import Index

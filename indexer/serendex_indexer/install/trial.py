@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from serendex_indexer.connection import Cluster
+from serendex_indexer.cluster.connection import Cluster
+from serendex_indexer.cluster.reading import search
 from serendex_indexer.fields import Installation, text_of, values_of
 from serendex_indexer.install.indices import Index
 from serendex_indexer.install.mapping import Json, flatten
-from serendex_indexer.pipeline import ScoringPipeline, simulate
+from serendex_indexer.pipeline.pipelines import ScoringPipeline, simulate
 from serendex_indexer.processor import Processor
-from serendex_indexer.scroll import search
 from serendex_models.errors import ClusterError, InputError
 from serendex_models.progress import log
 from serendex_models.text import MAX_CHARACTERS

@@ -3,14 +3,14 @@
 import time
 from typing import TYPE_CHECKING
 
-from serendex_indexer import bulk
-from serendex_indexer.connection import Cluster
+from serendex_indexer.cluster import bulk
+from serendex_indexer.cluster.connection import Cluster
+from serendex_indexer.cluster.indices import Index, batch_size
+from serendex_indexer.cluster.reading import Hit, count, refresh, scroll
+from serendex_indexer.cluster.retries import with_retries
 from serendex_indexer.fields import Installation, is_current
-from serendex_indexer.patience import patiently
 from serendex_indexer.reindex.in_place import PASSES
-from serendex_indexer.reindex.indices import Index, batch_size
 from serendex_indexer.reindex.summary import Rescored
-from serendex_indexer.scroll import Hit, count, refresh, scroll
 from serendex_models.progress import bar
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def rescore_here(
         return contended
 
     for _ in range(PASSES):
-        if not (contended := patiently(one_pass)):
+        if not (contended := with_retries(one_pass)):
             return
     result.contended += contended
 

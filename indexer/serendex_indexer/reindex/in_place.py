@@ -7,14 +7,14 @@ nobody has changed it since it was read.
 from typing import Any
 
 from serendex_indexer import fields
-from serendex_indexer.connection import Cluster, path
+from serendex_indexer.cluster.connection import Cluster, path
+from serendex_indexer.cluster.indices import Index, batch_size, describe_again
+from serendex_indexer.cluster.reading import count, refresh
+from serendex_indexer.cluster.retries import Backoff, is_transient
 from serendex_indexer.fields import Installation
-from serendex_indexer.patience import Backoff, passes
-from serendex_indexer.pipeline import failures_are_curable, rescore_script
-from serendex_indexer.reindex.indices import Index, batch_size, describe_again
+from serendex_indexer.pipeline.pipelines import failures_are_curable, rescore_script
 from serendex_indexer.reindex.summary import Rescored
 from serendex_indexer.reindex.tasks import Outcome, Tasks
-from serendex_indexer.scroll import count, refresh
 from serendex_models.errors import ClusterError
 from serendex_models.progress import bar, log
 
@@ -37,7 +37,7 @@ def rescore(cluster: Cluster, index: Index, result: Rescored, *, rate: float | N
                 if outcome.trouble:
                     raise outcome.trouble
             except ClusterError as error:
-                if not passes(error.status, error.kind):
+                if not is_transient(error.status, error.kind):
                     raise
                 backoff.wait(error)
                 continue

@@ -6,16 +6,16 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from serendex_indexer import fields
-from serendex_indexer.connection import Client, Cluster, connect
-from serendex_indexer.patience import patiently
+from serendex_indexer.cluster.connection import Client, Cluster, connect
+from serendex_indexer.cluster.indices import Index, describe_again, describe_all
+from serendex_indexer.cluster.reading import count, refresh
+from serendex_indexer.cluster.retries import with_retries
 from serendex_indexer.reindex.client_side import rescore_here
+from serendex_indexer.reindex.copy.move import move, roll_back
 from serendex_indexer.reindex.in_place import rescore
-from serendex_indexer.reindex.indices import Index, describe_again, describe_all
-from serendex_indexer.reindex.lock import locked
-from serendex_indexer.reindex.mend import mend, mend_index
-from serendex_indexer.reindex.move import move, roll_back
+from serendex_indexer.reindex.state.lock import locked
+from serendex_indexer.reindex.state.recovery import recover, recover_index
 from serendex_indexer.reindex.summary import Copied, Rescored
-from serendex_indexer.scroll import count, refresh
 from serendex_models.errors import ClusterError, InputError
 from serendex_models.progress import log
 
@@ -49,7 +49,7 @@ def reindex(
             raise InputError(f"{option} is {value:g}; give a number above 0")
     start = time.monotonic()
     cluster = connect(client)
-    mend(cluster)
+    recover(cluster)
     result: Rescored | Copied
     if to is not None:
         result = move(cluster, index, to, rate=rate, max_block=max_block)
@@ -74,14 +74,14 @@ def _in_place(cluster: Cluster, name: str, rate: float | None, model: "SurpriseM
     result = Rescored()
     for index, installed in indices:
         with locked(cluster, index.name) as holding:
-            mend_index(holding, index.name)
-            index = patiently(partial(describe_again, holding, index))
+            recover_index(holding, index.name)
+            index = with_retries(partial(describe_again, holding, index))
             if model:
                 rescore_here(holding, index, installed, model, result, rate=rate)
             else:
                 rescore(holding, index, result, rate=rate)
-            patiently(partial(refresh, holding, index.name))
-            result.failed += patiently(partial(count, holding, index.name, fields.failed(installed)))
+            with_retries(partial(refresh, holding, index.name))
+            result.failed += with_retries(partial(count, holding, index.name, fields.failed(installed)))
     return result
 
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from serendex_indexer.connection import Cluster, path, reason
-from serendex_indexer.patience import interruption, passes, patiently
+from serendex_indexer.cluster.connection import Cluster, path, reason
+from serendex_indexer.cluster.retries import interruption, is_transient, with_retries
 from serendex_models.errors import ClusterError
 
 _JOBS = "*reindex,*byquery"
@@ -106,7 +106,7 @@ class Tasks:
         return task["action"] != _BULK and bool(task.get("headers", {}).get("X-Opaque-Id") == self._tag)
 
     def _poll(self, task: str) -> Any:
-        answer = patiently(lambda: self.cluster.request("GET", path("_tasks", task), missing_ok=True))
+        answer = with_retries(lambda: self.cluster.request("GET", path("_tasks", task), missing_ok=True))
         if answer is None:
             raise interruption("the cluster lost the job's task, as when a node restarts; run the job again")
         return answer
@@ -139,7 +139,7 @@ def _outcome(answer: Any) -> Outcome:
         cause = failure.get("cause") or failure.get("reason") or {}
         if "id" not in failure and "script_exception" in str(cause):
             outcome.trouble = _error(cause)
-        elif "id" not in failure or passes(failure.get("status"), cause.get("type")):
+        elif "id" not in failure or is_transient(failure.get("status"), cause.get("type")):
             outcome.trouble = interruption(f"the job's task was cut short: {reason(cause)}")
         elif cause.get("type") in (
             "cluster_block_exception",
@@ -161,7 +161,7 @@ def _error(cause: dict[str, Any]) -> ClusterError:
     message = f"the job's task failed: {reason(cause)}; mend that and run the job again"
     said = str(cause)
     if "script_exception" not in said and (
-        passes(None, cause.get("type")) or any(words in said for words in _PASSING_CAUSES)
+        is_transient(None, cause.get("type")) or any(words in said for words in _PASSING_CAUSES)
     ):
         return interruption(message)
     return ClusterError(message, kind=cause.get("type"))

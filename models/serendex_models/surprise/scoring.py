@@ -16,7 +16,7 @@ from serendex_models.surprise.tables import (
     VECTOR_ONE,
     Calibration,
     Clash,
-    Taste,
+    LinearSvm,
     Topics,
 )
 
@@ -127,7 +127,7 @@ class Vectors:
 class Scorer:
     """The raw score, by whichever method the tables hold."""
 
-    def __init__(self, topics: Topics, clash: Clash | None = None, taste: Taste | None = None) -> None:
+    def __init__(self, topics: Topics, clash: Clash | None = None, taste: LinearSvm | None = None) -> None:
         self.paper = Representations.of(topics)
         self.vectors = Vectors(clash) if clash else None
         self._taste = taste

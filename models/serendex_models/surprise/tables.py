@@ -42,7 +42,7 @@ class Clash:
 
 
 @dataclass(frozen=True)
-class Taste:
+class LinearSvm:
     """A linear SVM on the unnormalised mixture vector."""
 
     weights: Floats
@@ -69,7 +69,7 @@ class Tables:
     topics: Topics
     calibration: Calibration
     clash: Clash | None = None
-    taste: Taste | None = None
+    taste: LinearSvm | None = None
 
     def to_files(self) -> dict[str, bytes]:
         """One .npy file an array: unlike an archive it holds no date, so equal tables give equal bytes."""
@@ -90,7 +90,7 @@ class Tables:
         return cls(files["words.txt"].decode().split("\n"), _from_bytes(files["window.npy"]), **parts)
 
 
-_PARTS: dict[str, Any] = {"topics": Topics, "calibration": Calibration, "clash": Clash, "taste": Taste}
+_PARTS: dict[str, Any] = {"topics": Topics, "calibration": Calibration, "clash": Clash, "taste": LinearSvm}
 
 
 def quantise(values: Floats, one: int) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 from serendex_models.terms import stored
 from serendex_models.terms.encoder import Encoder
 from serendex_models.terms.features import WordFeatures
-from serendex_models.terms.paper.features import NounFeatures
+from serendex_models.terms.noun_features import NounFeatures
 from serendex_models.terms.runtime import Floats, Ints, session
 
 

@@ -13,10 +13,10 @@ import numpy as np
 from serendex_models import folder
 from serendex_models.errors import InputError
 from serendex_models.terms import stored
+from serendex_models.terms.complete.spelling import Speller
 from serendex_models.terms.confidence import Calibration
 from serendex_models.terms.runtime import Floats, on_all_cores
 from serendex_models.terms.scorer import Scorer
-from serendex_models.terms.spelling import Speller
 from serendex_models.terms.words import clean, key, singular
 
 # Where the text is the start of some terms, those get this much of the confidence.

@@ -10,7 +10,7 @@ from serendex.cli.output import print_table
 
 if TYPE_CHECKING:
     from serendex.demo.preparation import Demo
-    from serendex_indexer.connection import Cluster
+    from serendex_indexer.cluster.connection import Cluster
 
 _QUERY = "potato chips"
 _DESCRIPTIONS = ("fizzy sweet drink", "spread made from chickpeas", "frozen treat on a stick")
@@ -34,8 +34,8 @@ def demo(ctx: click.Context, serve: bool, host: str, port: int, encoder: str, cl
     from serendex.demo.preparation import INDEX, Demo
     from serendex.service import server
     from serendex.service.settings import Settings
-    from serendex_indexer.connection import connect
-    from serendex_indexer.local import LocalEngine, cache_folder
+    from serendex_indexer.cluster.connection import connect
+    from serendex_indexer.cluster.local import LocalEngine, cache_folder
     from serendex_models.extras import require
     from serendex_models.progress import log
 
@@ -69,7 +69,7 @@ def demo(ctx: click.Context, serve: bool, host: str, port: int, encoder: str, cl
 
 
 def _show_searches(cluster: "Cluster", index: str) -> None:
-    from serendex.searching import search
+    from serendex.query.search import search
 
     plain = search(cluster, _QUERY, index=index, fields=["title"], strength=0, size=8)
     boosted = search(cluster, _QUERY, index=index, fields=["title"], strength=1, size=8)

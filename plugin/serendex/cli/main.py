@@ -24,7 +24,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self._places:
             return None
-        module, name = self._places[cmd_name].split(".")
+        module, name = self._places[cmd_name].rsplit(".", 1)
         command: click.Command = getattr(import_module(f"serendex.cli.{module}"), name)
         return command
 
@@ -48,7 +48,7 @@ class _StandardError(logging.Handler):
 train = _Commands(
     "train",
     help="Train a surprise model or a term model.",
-    places={"surprise": "surprise.train_surprise", "terms": "terms.train_terms"},
+    places={"surprise": "train.surprise.train_surprise", "terms": "train.terms.train_terms"},
 )
 
 
@@ -59,15 +59,15 @@ train = _Commands(
     places={
         "demo": "demo.demo",
         "train": "main.train",
-        "evaluate": "evaluate.evaluate",
+        "evaluate": "evaluate.command.evaluate",
         "score": "surprise.score",
         "explain": "surprise.explain",
         "suggest": "terms.suggest",
         "install": "install.install",
         "uninstall": "install.uninstall",
         "status": "install.status",
-        "load": "jobs.load",
-        "reindex": "jobs.reindex",
+        "load": "load.load",
+        "reindex": "reindex.reindex",
         "search": "search.search",
         "boost": "search.boost",
         "discover": "search.discover",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from serendex_indexer.connection import Cluster
+    from serendex_indexer.cluster.connection import Cluster
 
 Command = Callable[..., Any]
 Connect = Callable[[], "Cluster"]
@@ -34,11 +34,11 @@ def cluster_options(command: Command) -> Command:
 
         @functools.cache
         def cluster() -> "Cluster":
-            from serendex_indexer.connection import connect
-            from serendex_indexer.reindex.mend import mend
+            from serendex_indexer.cluster.connection import connect
+            from serendex_indexer.reindex.state.recovery import recover
 
             connected = connect(target, **given)
-            mend(connected)
+            recover(connected)
             return connected
 
         return command(cluster=cluster, **options)
@@ -69,7 +69,7 @@ class Source:
             from serendex.files.rows import read_columns
 
             return read_columns(self.file, columns)
-        from serendex_indexer.sample import sample
+        from serendex_indexer.cluster.sample import sample
 
         return iter(sample(self.cluster(), index=str(self.index), fields=columns, size=size, seed=seed))
 

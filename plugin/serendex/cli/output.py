@@ -20,7 +20,7 @@ def print_json(value: Any) -> None:
 
 
 def print_json_lines(rows: Iterable[Any]) -> None:
-    from serendex_indexer.bulk import json_line
+    from serendex_indexer.cluster.bulk import json_line
 
     sys.stdout.buffer.writelines(map(json_line, rows))
     sys.stdout.buffer.flush()
@@ -60,3 +60,7 @@ def _fit(text: str, width: int) -> str:
             text = text[:-1]
         text += "…"
     return text + " " * (width - _width(text))
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -14,7 +14,7 @@ from serendex_indexer.multiplier import STRENGTH, Form
 from serendex_models.errors import InputError
 
 if TYPE_CHECKING:
-    from serendex.results import Results
+    from serendex.query.results import Results
 
 _SHOWN_CHARACTERS = 200
 
@@ -45,7 +45,7 @@ def _finds_hits(*, needs_model: bool) -> Command:
             as_json: bool,
             **rest: Any,
         ) -> None:
-            from serendex.target import resolve
+            from serendex.query.target import resolve
             from serendex_indexer.fields import not_installed
 
             query = _parsed(allowed, "--filter") if allowed else None
@@ -71,7 +71,7 @@ def _finds_hits(*, needs_model: bool) -> Command:
 @_finds_hits(needs_model=False)
 def search(**arguments: Any) -> "Results":
     """Search an index, with surprising documents lifted."""
-    from serendex.searching import search
+    from serendex.query.search import search
 
     return search(**arguments)
 
@@ -81,7 +81,7 @@ def search(**arguments: Any) -> "Results":
 @_finds_hits(needs_model=True)
 def discover(**arguments: Any) -> "Results":
     """List surprising documents, spread across topics."""
-    from serendex.discovery import discover
+    from serendex.query.discover import discover
 
     return discover(**arguments)
 
@@ -92,7 +92,7 @@ def discover(**arguments: Any) -> "Results":
 @_finds_hits(needs_model=True)
 def similar(**arguments: Any) -> "Results":
     """List the documents nearest in topics to the one with this ID."""
-    from serendex.similarity import similar
+    from serendex.query.similar import similar
 
     return similar(**arguments)
 
@@ -109,7 +109,7 @@ def similar(**arguments: Any) -> "Results":
 @click.option("--prefix", default="surprise", help="The prefix that the model was installed with.")
 def boost(file: BinaryIO, **options: Any) -> None:
     """Print the boosted form of the search body in FILE, or on standard input."""
-    from serendex.rank import boost
+    from serendex.query.boost import boost
 
     print_json(boost(_parsed(file.read(), "the search body"), **options))
 

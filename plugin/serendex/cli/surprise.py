@@ -1,88 +1,34 @@
-"""`train surprise`, `score`, `explain`, and `evaluate` for a surprise model."""
+"""`score` and `explain`, and the options that all commands for a surprise model share."""
 
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from itertools import islice, tee
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from serendex.cli.options import Source, report_option, source_options
 from serendex.cli.output import plain, print_json, print_json_lines, print_table
 
 if TYPE_CHECKING:
     from serendex_models.surprise.explanation import Explanation
 
 _BATCH = 4096
-_PROBE = 500
 _SHOWN_WORDS = 30
 _SIDES = "AB"
 
-_model = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-_fields = click.option(
+model_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+text_option = click.option(
     "--text", "fields", multiple=True, help="A column of text; repeat to join several. [default: the model's]"
 )
-_seed = click.option("--seed", default=0, help="The same rows and seed give the same result.")
-
-
-@click.command("surprise")
-@source_options
-@click.option(
-    "--text", "fields", multiple=True, required=True, help="A column of text; repeat to join several."
-)
-@click.option("--group", help="A column of categories. It improves the scores; rows may leave it empty.")
-@click.option("--label", help="A column of 1 and 0: learn that taste, with an SVM, in place of surprise.")
-@click.option(
-    "--method", type=click.Choice(["default", "paper"]), default="default", help="paper is JSD-Sim-Con."
-)
-@_seed
-@click.option(
-    "--out", required=True, type=click.Path(path_type=Path), help="The folder to save the model in."
-)
-def train_surprise(
-    *,
-    source: Source,
-    fields: tuple[str, ...],
-    group: str | None,
-    label: str | None,
-    method: Literal["default", "paper"],
-    seed: int,
-    out: Path,
-) -> None:
-    """Learn which words go together in FILE, or in an index. No labels are needed."""
-    from serendex_indexer.fields import text_of
-    from serendex_models.folder import check_target
-    from serendex_models.progress import log
-    from serendex_models.surprise import training
-
-    check_target(out)
-    size = training.MAX_TEXTS
-    if source.index:
-        # A sample of an index arrives whole, so ask for no more long texts than training would keep.
-        lengths = [len(text_of(row, fields)) for row in source.rows(fields, size=_PROBE, seed=seed)]
-        size = min(size, 1 + training.MAX_TOTAL_CHARACTERS * len(lengths) // (1 + sum(lengths)))
-    rows = source.rows(_columns(fields, group, label), size=size, seed=seed)
-    # The copies are read in step, so none of them buffers more than a row.
-    copies = iter(tee(rows, 1 + bool(group) + bool(label)))
-    model = training.train_surprise(
-        (text_of(row, fields) for row in next(copies)),
-        groups=(row[group] for row in next(copies)) if group else None,
-        labels=(row[label] for row in next(copies)) if label else None,
-        method=method,
-        fields=fields,
-        seed=seed,
-    )
-    model.save(out)
-    learnt = "{words:,} words and {topics} topics from {texts:,} texts".format(**model.summary)
-    log.info("Saved model %s in %s: %s", model.id, out, learnt)
+seed_option = click.option("--seed", default=0, help="The same rows and seed give the same result.")
 
 
 @click.command()
-@_model
+@model_argument
 @click.argument("file", type=click.Path(path_type=Path))
-@_fields
+@text_option
 @click.option("--dense", is_flag=True, help="Add the whole mixture vector.")
 def score(folder: Path, file: Path, fields: tuple[str, ...], dense: bool) -> None:
     """Print each row of FILE as a JSON line, with the `surprise` object that indexing would add."""
@@ -105,7 +51,7 @@ def score(folder: Path, file: Path, fields: tuple[str, ...], dense: bool) -> Non
 
 
 @click.command()
-@_model
+@model_argument
 @click.argument("text")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def explain(folder: Path, text: str, as_json: bool) -> None:
@@ -119,46 +65,7 @@ def explain(folder: Path, text: str, as_json: bool) -> None:
         _print_explanation(explanation)
 
 
-@click.command("evaluate")
-@_model
-@source_options
-@_fields
-@click.option(
-    "--group", help="A column of categories: splices across them are held against splices within one."
-)
-@click.option("--label", help="A column of 1 (surprising) and 0, to use in place of made-up surprises.")
-@_seed
-@report_option("surprise-report.html")
-def evaluate_surprise(
-    *,
-    folder: Path,
-    source: Source,
-    fields: tuple[str, ...],
-    group: str | None,
-    label: str | None,
-    seed: int,
-    out: Path,
-) -> None:
-    """Measure the model on rows that it was not trained on, and write an HTML report."""
-    from serendex_indexer.fields import text_of
-    from serendex_models.progress import log
-    from serendex_models.surprise.evaluation import MAX_TEXTS, evaluate
-    from serendex_models.surprise.model import SurpriseModel
-    from serendex_models.surprise.report import auc_rows, render
-    from serendex_models.surprise.sampling import example
-
-    model = SurpriseModel.load(folder)
-    fields = fields or model.fields
-    rows = source.rows(_columns(fields, group, label), size=MAX_TEXTS, seed=seed)
-    examples = (example(text_of(row, fields), group and row[group], label and row[label]) for row in rows)
-    evaluation = evaluate(model, examples, seed=seed)
-    out.write_text(render(evaluation, source.name), encoding="utf-8")
-    header, measures = auc_rows(evaluation)
-    print_table(header, [[name, *(f"{value:.3f}" for value in values)] for name, *values in measures])
-    log.info("Wrote %s", out)
-
-
-def _columns(fields: Sequence[str], *others: str | None) -> list[str]:
+def columns(fields: Sequence[str], *others: str | None) -> list[str]:
     return list(dict.fromkeys([*fields, *filter(None, others)]))
 
 

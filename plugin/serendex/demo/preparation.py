@@ -7,7 +7,7 @@ from pathlib import Path
 from serendex.demo.foods import foods_file
 from serendex.files.common import Row
 from serendex.files.rows import read_rows
-from serendex_indexer.connection import Cluster, path
+from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.fields import installation, scored
 from serendex_indexer.install import install
 from serendex_indexer.load import load
@@ -51,13 +51,13 @@ class Demo:
 
     def train(self, *, encoder: str | None = "auto") -> None:
         if not self.surprise.exists():
-            from serendex_models.surprise.training import train_surprise
+            from serendex_models.surprise.train.training import train_surprise
 
             titles, categories = self._column("title"), self._column("category")
             log.info("Training the surprise model on %s food names", f"{len(titles):,}")
             train_surprise(titles, groups=categories).save(self.surprise)
         if not self.terms.exists():
-            from serendex_models.terms.training import train_terms
+            from serendex_models.terms.train.training import train_terms
 
             log.info("Training the term model on the same names, with no labels")
             train_terms(self._column("title"), encoder=encoder).save(self.terms)

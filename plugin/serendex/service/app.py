@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
+from serendex.query.similar import NoSuchDocumentError
 from serendex.service.guard import Guard, refusal
 from serendex.service.index import unavailable
 from serendex.service.index_routes import index_routes
@@ -20,7 +21,6 @@ from serendex.service.parts import Parts
 from serendex.service.schemas import Problem
 from serendex.service.settings import Settings
 from serendex.service.status_routes import status_routes
-from serendex.similarity import NoSuchDocumentError
 from serendex_models.errors import ClusterError, InputError
 from serendex_models.progress import log
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from fastapi import HTTPException
 
-from serendex.results import ask
-from serendex.searching import match
+from serendex.query.results import ask
+from serendex.query.search import match
+from serendex.query.target import Target, resolve
 from serendex.service.settings import Settings
-from serendex.target import Target, resolve
-from serendex_indexer.connection import Cluster, connect
+from serendex_indexer.cluster.connection import Cluster, connect
+from serendex_indexer.cluster.request import Request, Transport
 from serendex_indexer.fields import not_installed
-from serendex_indexer.request import Request, Transport
 from serendex_models.errors import ClusterError
 from serendex_models.progress import log
 

@@ -6,12 +6,16 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from serendex import discovery, results, searching, similarity
+from serendex.query import results
+from serendex.query.discover import discover as run_discover
+from serendex.query.search import match
+from serendex.query.search import search as run_search
+from serendex.query.similar import similar as run_similar
+from serendex.query.target import Target
 from serendex.service.clashes import clash_in
 from serendex.service.index import ServedIndex
 from serendex.service.parts import Parts
 from serendex.service.schemas import Explain, Hit, Hits, Neighbours, Offset, Problem, Size, Strength, Words
-from serendex.target import Target
 from serendex_indexer.multiplier import STRENGTH
 
 _LONGEST_ID = 512  # The engines' own limit.
@@ -57,7 +61,7 @@ def index_routes(parts: Parts, index: ServedIndex) -> APIRouter:
         target = index.available()
         options = {"strength": strength, "size": size, "offset": offset}
         return await parts.searching.run(
-            lambda: listed(call(searching.search, target, q, **options), target, explain)
+            lambda: listed(call(run_search, target, q, **options), target, explain)
         )
 
     @router.get("/discover", responses=_NOT_INSTALLED)
@@ -69,10 +73,10 @@ def index_routes(parts: Parts, index: ServedIndex) -> APIRouter:
     ) -> Hits:
         """Surprising documents, spread across topics; with `q`, among those that hold all its words."""
         target = index.available(needs_model=True)
-        among = searching.match(q, target.fields, every_word=True) if q.strip() else None
+        among = match(q, target.fields, every_word=True) if q.strip() else None
         options = {"filter": among, "seed": seed, "size": size}
         return await parts.searching.run(
-            lambda: listed(call(discovery.discover, target, **options), target, explain)
+            lambda: listed(call(run_discover, target, **options), target, explain)
         )
 
     @router.get(
@@ -89,7 +93,7 @@ def index_routes(parts: Parts, index: ServedIndex) -> APIRouter:
         target = index.available(needs_model=True)
 
         def work() -> Neighbours:
-            found = call(similarity.similar, target, id, strength=strength, size=size, offset=offset)
+            found = call(run_similar, target, id, strength=strength, size=size, offset=offset)
             return Neighbours(
                 origin=shown(found.origin, target, False), **dict(listed(found, target, explain))
             )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from serendex_indexer.connection import Client
+from serendex_indexer.cluster.connection import Client
 from serendex_models.errors import InputError
 from serendex_models.folder import Location
 

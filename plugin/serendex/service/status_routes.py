@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.responses import PlainTextResponse
 
-from serendex.results import field_names
+from serendex.query.results import field_names
 from serendex.service.index import unavailable
 from serendex.service.metrics import Metrics
 from serendex.service.parts import Parts

@@ -13,8 +13,8 @@ from torch.nn import functional
 
 from serendex_models.progress import bar
 from serendex_models.terms.design import Design
-from serendex_models.terms.network import Stack, descend, device
 from serendex_models.terms.runtime import Floats, Ints
+from serendex_models.terms.train.network import Stack, descend, device
 
 _BATCH = 128
 _CORRUPTION = 0.3

@@ -9,16 +9,16 @@ from scipy.sparse import csr_array
 
 from serendex_models.errors import InputError
 from serendex_models.terms import stored
+from serendex_models.terms.complete.spelling import known_words
 from serendex_models.terms.confidence import Calibration
 from serendex_models.terms.design import Design
-from serendex_models.terms.glossary import Glossary
-from serendex_models.terms.graph import Served
-from serendex_models.terms.inputs import sparse_matrix
-from serendex_models.terms.paper.features import NounFeatures
+from serendex_models.terms.noun_features import NounFeatures
 from serendex_models.terms.paper.networks import Classifier, Setting, Trainer
 from serendex_models.terms.paper.search import ranked
 from serendex_models.terms.runtime import Ints
-from serendex_models.terms.spelling import known_words
+from serendex_models.terms.sources.glossary import Glossary
+from serendex_models.terms.train.graph import Served
+from serendex_models.terms.train.inputs import sparse_matrix
 
 MAX_TERMS = 5_000
 _STRUCTURES = ((128,), (256,), (256, 256))

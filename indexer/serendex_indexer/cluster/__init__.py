@@ -1,0 +1,1 @@
+"""Talking to a cluster: connection, retries, reading, bulk writes and a local engine."""

@@ -1,0 +1,106 @@
+"""Bulk requests that end with a verdict on every action, whatever the engine pushes back on the way."""
+
+from collections.abc import Sequence
+from threading import Event
+from typing import Any, NamedTuple
+
+import orjson
+
+from serendex_indexer.cluster.connection import Cluster, path, reason, serialise
+from serendex_indexer.cluster.retries import PATIENCE, Backoff, is_transient
+from serendex_models.errors import ClusterError
+
+_BLOCKED = 403
+_BLOCK_PATIENCE = 30.0  # Longer than the write block of `reindex --to`.
+_TOO_LARGE = 413
+_VERDICTS = "items.*.status,items.*.error"
+
+
+class Action(NamedTuple):
+    """It names its document, which is what makes it safe to send twice."""
+
+    document: str
+    lines: bytes
+
+
+class Verdict(NamedTuple):
+    status: int
+    error: str | None = None
+    repeated: bool = False
+    """An earlier try got no clear answer, and may have been applied."""
+
+
+def action(verb: str, identifier: str, source: Any = None, **metadata: Any) -> Action:
+    header = json_line({verb: {"_id": identifier, **metadata}})
+    return Action(identifier, header if source is None else header + json_line(source))
+
+
+def json_line(value: Any) -> bytes:
+    """Raises TypeError for a value that JSON cannot hold."""
+    try:
+        return orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY)
+    except TypeError:  # orjson refuses lone surrogates and integers past 64 bits, which the engines take.
+        return serialise(value) + b"\n"
+
+
+def send(
+    cluster: Cluster, index: str, actions: Sequence[Action], *, stop: Event | None = None, **params: Any
+) -> list[Verdict]:
+    """A verdict for each action. Raises ClusterError where the engine keeps pushing back."""
+    verdicts: dict[int, Verdict] = {}
+    waiting = list(range(len(actions)))
+    backoff, repeated = Backoff(stop), False
+    while waiting:
+        try:
+            items = _post(cluster, index, [actions[place] for place in waiting], params)
+        except ClusterError as error:
+            if not is_transient(error.status, error.kind):
+                raise
+            repeated |= error.status != 429
+            backoff.wait(error)
+            continue
+        again: dict[str, list[int]] = {}
+        for place, item in zip(waiting, items, strict=True):
+            status, error_ = item["status"], item.get("error")
+            if error_ and error_.get("type") == "security_exception":  # It is no fault of the document.
+                raise ClusterError(
+                    f"a privilege is missing to write to {index} (403): {reason(error_)}", status=status
+                )
+            verdicts[place] = Verdict(status, error_ and reason(error_), repeated)
+            # What followed a refused action on the same document goes again too, so that the last still wins.
+            if (error_ and _pushed_back(status, error_)) or actions[place].document in again:
+                again.setdefault(actions[place].document, []).append(place)
+        unsettled = sorted(place for places in again.values() for place in places)
+        if len(unsettled) < len(waiting):
+            backoff = Backoff(stop)
+        if waiting := unsettled:
+            repeated |= any(verdicts[place].status >= 500 for place in waiting)
+            first = verdicts[waiting[0]]
+            refusal = ClusterError(f"{index} takes no writes ({first.status}): {first.error}")
+            backoff.wait(refusal, patience=_BLOCK_PATIENCE if first.status == _BLOCKED else PATIENCE)
+    return [verdicts[place] for place in range(len(actions))]
+
+
+def _pushed_back(status: int, error: dict[str, Any]) -> bool:
+    if "already exists as alias" in reason(error):  # A node that has just started takes an alias for missing.
+        return True
+    # `reindex --to` blocks writes for a moment, and may then swap the index away under a request.
+    kind = error.get("type")
+    return is_transient(status, kind) or kind in ("cluster_block_exception", "index_not_found_exception")
+
+
+def _post(cluster: Cluster, index: str, actions: Sequence[Action], params: dict[str, Any]) -> list[Any]:
+    body = b"".join([each.lines for each in actions])
+    try:
+        answer = cluster.request(
+            "POST", path(index, "_bulk"), params={**params, "filter_path": _VERDICTS}, body=body
+        )
+    except ClusterError as error:
+        if error.status != _TOO_LARGE:
+            raise
+        if len(actions) == 1:
+            words = f"at {len(body):,} bytes it is larger than the cluster takes in one request"
+            return [{"status": _TOO_LARGE, "error": {"reason": words}}]
+        half = len(actions) // 2
+        return _post(cluster, index, actions[:half], params) + _post(cluster, index, actions[half:], params)
+    return [result for item in answer["items"] for result in item.values()]

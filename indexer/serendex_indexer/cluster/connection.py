@@ -1,0 +1,193 @@
+"""One way to talk to Elasticsearch 8 and 9 and OpenSearch 2 and 3: plain JSON, sent once.
+
+Nothing is retried here: a repeated POST can start a job twice or duplicate a document.
+"""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+from serendex_indexer.cluster.request import Request, Transport
+from serendex_models.errors import ClusterError, InputError
+
+TIMEOUT = 120.0
+
+# A URL, a Cluster, or the user's own Elasticsearch or OpenSearch client, neither of which we import.
+Client = Any
+
+
+@dataclass(frozen=True)
+class Engine:
+    """What answers at the other end."""
+
+    opensearch: bool
+    version: tuple[int, ...]
+    serverless: bool = False
+
+    def __str__(self) -> str:
+        name = "OpenSearch" if self.opensearch else "Elasticsearch"
+        return f"{name} {'Serverless' if self.serverless else '.'.join(map(str, self.version))}"
+
+
+class Cluster:
+    """A cluster, reached through a transport. Safe to share between threads."""
+
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+
+    def request(
+        self,
+        method: str,
+        target: str,
+        *,
+        params: Mapping[str, Any] | None = None,
+        body: Mapping[str, Any] | bytes | None = None,
+        headers: Mapping[str, str] | None = None,
+        timeout: float = TIMEOUT,
+        missing_ok: bool = False,
+    ) -> Any:
+        """The parsed answer, or None for a 404 with `missing_ok`. A `bytes` body is NDJSON."""
+        headers = {"accept": "application/json", **(headers or {})}
+        if body is not None:
+            headers["content-type"] = (
+                "application/x-ndjson" if isinstance(body, bytes) else "application/json"
+            )
+        request = Request(
+            method=method,
+            path=target,
+            params={name: _parameter(value) for name, value in (params or {}).items() if value is not None},
+            body=body if body is None or isinstance(body, bytes) else serialise(body),
+            headers=headers,
+            timeout=timeout,
+        )
+        status, answer = self.transport.send(request)
+        if status == 404 and missing_ok:
+            return None
+        if status >= 300:
+            raise self._refusal(request, status, answer)
+        if method == "HEAD":
+            return True
+        if not isinstance(answer, dict | list):
+            raise self._not_an_engine()
+        return answer
+
+    @cached_property
+    def engine(self) -> Engine:
+        """Asked of the cluster once."""
+        root = self.request("GET", "/", missing_ok=True)
+        if root is None:  # Amazon OpenSearch Serverless has no root page.
+            return Engine(opensearch=True, version=(), serverless=True)
+        try:
+            about = root["version"]
+            version = tuple(int(part) for part in about["number"].partition("-")[0].split("."))
+        except (KeyError, TypeError, ValueError):
+            raise self._not_an_engine() from None
+        # OpenSearch can be set to pose as Elasticsearch 7.10, and then only its tagline gives it away.
+        opensearch = about.get("distribution") == "opensearch" or "OpenSearch" in root.get("tagline", "")
+        return Engine(opensearch, version, serverless=about.get("build_flavor") == "serverless")
+
+    def _not_an_engine(self) -> ClusterError:
+        return ClusterError(
+            f"{self.transport.name} does not answer like Elasticsearch or OpenSearch; check the URL"
+        )
+
+    def _refusal(self, request: Request, status: int, answer: Any) -> ClusterError:
+        error = answer.get("error", answer) if isinstance(answer, dict) else answer
+        kind = error.get("type") if isinstance(error, dict) else None
+        action = f"{request.method} {request.path}"
+        if kind == "index_not_found_exception":
+            message = (
+                f"no such index: {error.get('index')} at {self.transport.name}; "
+                "check the name, or create it with `serendex load`"
+            )
+        elif status == 401:
+            # The engine's own words can echo the credentials, so they are left out.
+            message = (
+                f"{self.transport.name} wants valid credentials (401); "
+                "set SERENDEX_API_KEY, or SERENDEX_USER and SERENDEX_PASSWORD"
+            )
+        elif status == 403 and kind != "cluster_block_exception":
+            message = (
+                f"a privilege is missing for {action} (403): {reason(error)}; "
+                "docs/operations.md lists what each command needs"
+            )
+        else:
+            message = f"{self.transport.name} refused {action} ({status}): {reason(error)}"
+        return ClusterError(message, status=status, kind=kind)
+
+
+def connect(
+    target: Client = None,
+    *,
+    cloud_id: str | None = None,
+    api_key: str | None = None,
+    user: str | None = None,
+    password: str | None = None,
+    ca_file: str | os.PathLike[str] | None = None,
+) -> Cluster:
+    """Reach a cluster through your own client, or by URL (several nodes: separate them with commas).
+
+    With a URL or no target, what is not given comes from SERENDEX_URL or SERENDEX_CLOUD_ID,
+    SERENDEX_API_KEY or SERENDEX_USER and SERENDEX_PASSWORD, and SERENDEX_CA_FILE.
+    """
+    # Scoring a file reaches this module too, and should not wait for an HTTP library.
+    from serendex_indexer.cluster.transports import borrowed_transport, own_transport
+
+    if isinstance(target, Cluster):
+        return target
+    if target is not None and not isinstance(target, str):
+        return Cluster(borrowed_transport(target))
+    setting = os.environ.get
+    if not (target or cloud_id):
+        target, cloud_id = setting("SERENDEX_URL"), setting("SERENDEX_CLOUD_ID")
+    if not (target or cloud_id):
+        raise InputError(
+            "no cluster is named; pass --url, such as http://localhost:9200, or set SERENDEX_URL"
+        )
+    if target and cloud_id:
+        raise InputError("both a URL and a Cloud ID are given; keep the one that names your cluster")
+    if not (api_key or user):
+        api_key, user = setting("SERENDEX_API_KEY"), setting("SERENDEX_USER")
+    return Cluster(
+        own_transport(
+            url=target,
+            cloud_id=cloud_id,
+            api_key=api_key,
+            login=(user, password or setting("SERENDEX_PASSWORD", "")) if user else None,
+            ca_file=ca_file or setting("SERENDEX_CA_FILE"),
+        )
+    )
+
+
+def path(*parts: str) -> str:
+    """A request path in which each name stays one segment, whatever it holds."""
+    if not all(part.strip(".") for part in parts):
+        # An empty segment would turn a request to one index into a request to all of them.
+        raise InputError("an index, pipeline or document name is empty or only dots; give a real name")
+    return "/" + "/".join(quote(part, safe=",*") for part in parts)
+
+
+def serialise(body: Mapping[str, Any]) -> bytes:
+    """A body as it is sent. The ASCII escapes carry lone surrogates, which UTF-8 cannot."""
+    return json.dumps(body, separators=(",", ":")).encode()
+
+
+def reason(error: Any) -> str:
+    """An engine's error object in the engine's own words, with its deepest cause, on one line."""
+    if not isinstance(error, dict):
+        return " ".join(str(error or "no reason given").split())[:300]
+    shards = error.get("failed_shards") or [{}]
+    cause = error.get("caused_by") or shards[0].get("reason")
+    words = reason(error.get("reason") or error.get("type") or error.get("message") or json.dumps(error))
+    deeper = reason(cause) if cause else words
+    return deeper if words in deeper else f"{words}: {deeper}"
+
+
+def _parameter(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return ",".join(value) if isinstance(value, list | tuple) else str(value)

@@ -1,0 +1,198 @@
+"""How a request travels: over our own connection, or through the user's client."""
+
+import inspect
+import json
+import os
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlencode
+
+import elastic_transport
+from elastic_transport import NodeConfig
+from elastic_transport.client_utils import basic_auth_to_header, parse_cloud_id, url_to_node_config
+from urllib3.util import parse_url
+
+from serendex_indexer.cluster.request import Request, Transport
+from serendex_models.errors import ClusterError, InputError
+
+_CONNECTIONS_PER_NODE = 32
+
+
+def own_transport(
+    *,
+    url: str | None,
+    cloud_id: str | None,
+    api_key: str | None,
+    login: tuple[str, str] | None,
+    ca_file: str | os.PathLike[str] | None,
+) -> Transport:
+    """Elastic's transport layer without its client, which refuses OpenSearch and older servers."""
+    nodes = [_node(part.strip()) for part in url.split(",")] if url else [_cloud_node(cloud_id or "")]
+    headers = {}
+    if api_key:
+        if not (api_key.strip().isascii() and api_key.strip().isprintable()):
+            raise InputError("the API key has characters that no key has; use its one-line `encoded` form")
+        headers["authorization"] = f"ApiKey {api_key.strip()}"
+    elif login:
+        headers["authorization"] = basic_auth_to_header(login)
+    configured = [
+        node.replace(
+            # Credentials in the URL itself are the more specific, and win.
+            headers={**headers, **{name.lower(): value for name, value in node.headers.items()}},
+            connections_per_node=_CONNECTIONS_PER_NODE,
+            ssl_context=_trust(ca_file) if node.scheme == "https" else None,
+        )
+        for node in nodes
+    ]
+    return _OwnTransport(configured)
+
+
+def borrowed_transport(client: Any) -> Transport:
+    """The user's client, with its own nodes, credentials, TLS settings and request signing."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(client).__mro__}
+    if not packages & {"elasticsearch", "opensearchpy"}:
+        raise InputError(
+            f"expected a URL or an Elasticsearch or OpenSearch client, not {type(client).__name__}"
+        )
+    if inspect.iscoroutinefunction(client.close):
+        raise InputError("this client is asynchronous; pass a synchronous one, or the cluster's URL")
+    return _ElasticsearchClient(client) if "elasticsearch" in packages else _OpenSearchClient(client)
+
+
+class _OwnTransport:
+    def __init__(self, nodes: list[NodeConfig]) -> None:
+        self.name = ",".join(f"{node.scheme}://{node.host}:{node.port}{node.path_prefix}" for node in nodes)
+        self._transport = elastic_transport.Transport(
+            nodes, max_retries=0, retry_on_status=(), meta_header=False
+        )
+
+    def send(self, request: Request) -> tuple[int, Any]:
+        with _unanswered(self.name, request):
+            meta, answer = self._transport.perform_request(
+                request.method,
+                f"{request.path}?{urlencode(request.params)}" if request.params else request.path,
+                headers=request.headers,
+                body=request.body or None,
+                request_timeout=request.timeout,
+            )
+        return meta.status, answer
+
+
+class _ElasticsearchClient:
+    name = "the cluster"
+
+    def __init__(self, client: Any) -> None:
+        self._client = client.options(max_retries=0, ignore_status=range(300, 600))
+
+    def send(self, request: Request) -> tuple[int, Any]:
+        from elasticsearch import UnsupportedProductError
+
+        try:
+            with _unanswered(self.name, request):
+                response = self._client.options(request_timeout=request.timeout).perform_request(
+                    request.method,
+                    request.path,
+                    params=request.params,
+                    headers=request.headers,
+                    body=request.body,
+                )
+        except UnsupportedProductError:
+            raise ClusterError(
+                "the Elasticsearch client refuses this server; pass an OpenSearch client or the URL"
+            ) from None
+        return response.meta.status, response.body
+
+
+class _OpenSearchClient:
+    name = "the cluster"
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def send(self, request: Request) -> tuple[int, Any]:
+        from opensearchpy.exceptions import TransportError
+
+        # The client's transport retries every method, so the request goes straight to one of its connections.
+        connection = self._client.transport.get_connection()
+        try:
+            status, headers, text = connection.perform_request(
+                request.method,
+                request.path,
+                params=request.params,
+                body=request.body,
+                timeout=request.timeout,
+                ignore=range(300, 600),
+                headers=request.headers,
+            )
+        except TransportError as error:
+            self._client.transport.mark_dead(connection)
+            raise ClusterError(
+                f"no answer from the cluster ({type(error).__name__}); check the client's hosts",
+                kind="connection",
+            ) from error
+        return status, json.loads(text) if text and "json" in headers.get("content-type", "") else text
+
+
+@contextmanager
+def _unanswered(name: str, request: Request) -> Iterator[None]:
+    try:
+        yield
+    except elastic_transport.TlsError as error:
+        raise ClusterError(
+            f"TLS with {name} failed ({_first_cause(error)}); for a private certificate authority pass "
+            "--ca-file or set SERENDEX_CA_FILE, and for a cluster without TLS use http://",
+            kind="tls",
+        ) from error
+    except elastic_transport.ConnectionTimeout as error:
+        raise ClusterError(
+            f"{name} did not answer {request.method} {request.path} within {request.timeout:g} s; "
+            "check the cluster's health and try again",
+            kind="timeout",
+        ) from error
+    except elastic_transport.TransportError as error:
+        raise ClusterError(
+            f"no cluster answers at {name} ({_first_cause(error)}); check that it is running, and check "
+            "--url or SERENDEX_URL, including http:// or https://",
+            kind="connection",
+        ) from error
+
+
+def _first_cause(error: BaseException) -> str:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    words = getattr(error, "verify_message", None) or getattr(error, "strerror", None)
+    return str(words or type(error).__name__)
+
+
+def _node(url: str) -> NodeConfig:
+    # The parser's own message would repeat the URL, password and all.
+    try:
+        parts = parse_url(url)
+        if parts.scheme not in ("http", "https") or "@" in f"{parts.path}{parts.query}{parts.fragment}":
+            raise ValueError
+        return url_to_node_config(url, use_default_ports_for_scheme=True)
+    except ValueError:
+        raise InputError(
+            "the cluster's URL cannot be read; write it like http://localhost:9200, "
+            "and put a password with special characters in SERENDEX_PASSWORD"
+        ) from None
+
+
+def _cloud_node(cloud_id: str) -> NodeConfig:
+    try:
+        host, port = parse_cloud_id(cloud_id).es_address or ("", 0)
+        return url_to_node_config(f"https://{host}:{port}")
+    except ValueError:
+        raise InputError("the Cloud ID cannot be read; copy it whole from the deployment's page") from None
+
+
+def _trust(ca_file: str | os.PathLike[str] | None) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise InputError(f"cannot use {ca_file} as the CA file ({error.strerror}); name a PEM file") from None
+    # Python 3.13 turns this on, and the authority that Elasticsearch generates for itself fails it.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context

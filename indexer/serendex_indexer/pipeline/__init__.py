@@ -1,0 +1,1 @@
+"""A surprise model, compiled into ingest pipelines."""

@@ -1,0 +1,1 @@
+"""`--to` and `--rollback`: copying a live index and swapping the copy in."""

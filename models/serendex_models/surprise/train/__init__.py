@@ -1,0 +1,1 @@
+"""Training a surprise model. Needs the `train` extra."""

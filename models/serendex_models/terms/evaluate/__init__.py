@@ -1,0 +1,1 @@
+"""Evaluating a terms model against baselines. Needs the `train` extra."""

@@ -1,0 +1,1 @@
+"""Documents and glossaries, made into training rows."""

@@ -1,0 +1,1 @@
+"""Training a terms model. Needs the `train` extra."""

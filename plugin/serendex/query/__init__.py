@@ -1,0 +1,1 @@
+"""The query side: `boost`, `search`, `discover` and `similar`."""

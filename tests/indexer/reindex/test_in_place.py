@@ -1,0 +1,215 @@
+"""Scoring by reindex jobs: in place, on the client's side, and on the way into a copy."""
+
+import pytest
+
+from serendex_indexer.install import install
+from serendex_indexer.reindex.job import reindex
+from serendex_indexer.reindex.state import lock
+from serendex_models.errors import ClusterError, InputError
+from tests.support.corpus import products, surprise_model
+from tests.support.jobs import before, contents, create, dying_after, hits, intercepted, matches, put, write
+
+DOCUMENTS = {str(number): {"title": title} for number, title in enumerate(products(200, seed=1)[0])} | {
+    "bare": {}
+}
+CHANGED = "cappuccino potato chips"
+
+
+@pytest.fixture
+def model():
+    return surprise_model()
+
+
+@pytest.fixture
+def filled(cluster, index):
+    create(cluster, index, shards=2)
+    put(cluster, index, DOCUMENTS, routing="a")
+    return index
+
+
+def assert_scored(cluster, index, model):
+    sources = [hit["_source"] for hit in hits(cluster, index)]
+    expected = model.score([source.get("title", "") for source in sources])
+    assert [source["surprise"]["score"] for source in sources] == pytest.approx(list(expected), abs=1e-3)
+
+
+def retitle(cluster, index, id):
+    """A bulk partial update, which skips every pipeline."""
+    write(cluster, index, {"update": {"_id": id, "routing": "a"}}, {"doc": {"title": CHANGED}})
+
+
+@pytest.mark.parametrize("client_side", [False, True])
+def test_only_what_is_out_of_date_is_scored(cluster, filled, model, client_side):
+    install(cluster, model, index=filled, client_side=client_side)
+    options = {"index": filled, "model": model if client_side else None}
+
+    assert reindex(cluster, **options).scored == 201
+    assert_scored(cluster, filled, model)
+    assert contents(cluster, filled) == DOCUMENTS
+    versions = {hit["_id"]: hit["_version"] for hit in hits(cluster, filled)}
+    assert reindex(cluster, **options).scored == 0
+    assert {hit["_id"]: hit["_version"] for hit in hits(cluster, filled)} == versions
+
+    retitle(cluster, filled, "5")
+    assert reindex(cluster, **options).scored == 1
+    assert_scored(cluster, filled, model)
+    assert reindex(cluster, **options).scored == 0
+
+
+@pytest.mark.parametrize(("client_side", "moment"), [(False, "_update_by_query"), (True, "_bulk")])
+def test_a_writer_who_comes_between_read_and_write_wins(cluster, filled, model, client_side, moment):
+    cluster.request("PUT", f"/{filled}/_settings", body={"refresh_interval": -1})
+    install(cluster, model, index=filled, client_side=client_side)
+
+    def change():
+        retitle(cluster, filled, "5")
+        write(cluster, filled, {"delete": {"_id": "6", "routing": "a"}})
+
+    done = reindex(before(cluster, moment, change), index=filled, model=model if client_side else None)
+
+    found = contents(cluster, filled)
+    assert (found["5"], "6" in found, done.contended) == ({"title": CHANGED}, False, 0)
+    assert_scored(cluster, filled, model)
+
+
+def test_the_users_own_pipelines_do_not_run_twice(cluster, index, model):
+    names = {kind: f"{index}-{kind}" for kind in ("default_pipeline", "final_pipeline")}
+    for kind, name in names.items():
+        cluster.request(
+            "PUT",
+            f"/_ingest/pipeline/{name}",
+            body={"processors": [{"append": {"field": "trail", "value": kind}}]},
+        )
+    try:
+        create(cluster, index, settings=names)
+        put(cluster, index, DOCUMENTS)
+        once = contents(cluster, index)
+        install(cluster, model, index=index)
+        for options in ({}, {"to": f"{index}-new"}, {"rollback": True}):
+            reindex(cluster, index=index, **options)
+            put(cluster, index, {"1": DOCUMENTS["1"]})
+            assert contents(cluster, index) == once
+            assert_scored(cluster, index, model)
+    finally:
+        for name in names.values():
+            cluster.request("DELETE", f"/_ingest/pipeline/{name}", missing_ok=True)
+
+
+def test_a_copy_is_scored_on_the_way(cluster, filled, model):
+    install(cluster, model, index=filled)
+    reindex(cluster, index=filled, to=f"{filled}-new")
+    assert_scored(cluster, filled, model)
+    assert reindex(cluster, index=filled).scored == 0
+
+
+def test_an_index_made_by_the_user_needs_its_own_installation(cluster, filled, model):
+    install(cluster, model, index=filled)
+    create(cluster, new := f"{filled}-new")
+    with pytest.raises(ClusterError, match=f"install DIR --index {new}"):
+        reindex(cluster, index=filled, to=new)
+    install(cluster, model, index=new)
+    reindex(cluster, index=filled, to=new)
+    put(cluster, filled, {"later": {"title": CHANGED}})
+    assert_scored(cluster, filled, model)
+
+
+def test_a_killed_job_is_taken_over_and_a_throttle_reaches_the_engine(cluster, filled, model, monkeypatch):
+    monkeypatch.setattr(lock, "_is_running", lambda pid: False)
+    install(cluster, model, index=filled)
+
+    def running():
+        tasks = cluster.request(
+            "GET", "/_tasks", params={"actions": "*byquery", "detailed": True, "group_by": "none"}
+        )
+        return [task for task in tasks["tasks"] if filled in task["description"]]
+
+    with pytest.raises(ClusterError, match="killed"):
+        reindex(dying_after(cluster, "GET /_tasks/"), index=filled, rate=2)
+    assert running()
+    assert reindex(cluster, index=filled).scored > 100
+    assert not running()
+    assert_scored(cluster, filled, model)
+
+
+def test_a_task_that_the_cluster_lost_is_started_again(cluster, filled, model):
+    install(cluster, model, index=filled)
+    starts = []
+
+    def hook(request, send):
+        if matches(request, "_update_by_query"):
+            starts.append(request)
+            if len(starts) == 1:
+                return 200, {"task": "gone:1"}
+        return send(request)
+
+    assert reindex(intercepted(cluster, hook), index=filled).scored == 201
+
+
+def test_where_expensive_queries_are_forbidden_edits_are_found_from_here(cluster, filled, model, caplog):
+    install(cluster, model, index=filled)
+
+    def hook(request, send):
+        refusal = {"error": {"reason": "'search.allow_expensive_queries' is set to false"}}
+        return (400, refusal) if b"script_score" in (request.body or b"") else send(request)
+
+    assert reindex(intercepted(cluster, hook), index=filled).scored == 201
+    assert "--model DIR finds them" in caplog.text
+    retitle(cluster, filled, "5")
+    assert reindex(intercepted(cluster, hook), index=filled, model=model).scored == 1
+    assert_scored(cluster, filled, model)
+
+
+def test_a_document_that_the_index_now_refuses_does_not_hold_up_the_rest(cluster, index, model):
+    create(cluster, index, mappings={"dynamic": False, "properties": {"title": {"type": "text"}}})
+    put(cluster, index, {"odd": {"title": CHANGED, "price": "dear"}} | DOCUMENTS)
+    cluster.request("PUT", f"/{index}/_mapping", body={"properties": {"price": {"type": "float"}}})
+    install(cluster, model, index=index)
+
+    done = reindex(cluster, index=index, rate=1e6)
+
+    assert (done.scored, list(done.refused)) == (201, ["odd"])
+    assert contents(cluster, index)["odd"] == {"title": CHANGED, "price": "dear"}
+
+
+def test_every_index_of_a_data_stream_is_scored_and_none_is_moved(cluster, index, model):
+    cluster.request("PUT", f"/_index_template/{index}", body={"index_patterns": [index], "data_stream": {}})
+    try:
+        for _ in range(2):
+            write(cluster, index, {"create": {}}, {"@timestamp": "2020-01-01", "title": CHANGED})
+            cluster.request("POST", f"/{index}/_rollover")
+        install(cluster, model, index=index)
+        assert reindex(cluster, index=index).scored == 2
+        assert_scored(cluster, index, model)
+        with pytest.raises(ClusterError, match="is a data stream"):
+            reindex(cluster, index=index, to=f"{index}-new")
+    finally:
+        cluster.request("DELETE", f"/_data_stream/{index}", missing_ok=True)
+        cluster.request("DELETE", f"/_index_template/{index}")
+
+
+def test_what_cannot_be_scored_is_refused(cluster, filled, model):
+    with pytest.raises(ClusterError, match="no surprise model is installed"):
+        reindex(cluster, index=filled)
+    install(cluster, model, index=filled, client_side=True)
+    with pytest.raises(InputError, match="--model"):
+        reindex(cluster, index=filled)
+    with pytest.raises(InputError, match=f"has model {model.id} installed"):
+        reindex(cluster, index=filled, model=surprise_model("paper"))
+    install(cluster, model, index=filled)
+    cluster.request("PUT", f"/{filled}/_block/write")
+    with pytest.raises(ClusterError, match="blocked"):
+        reindex(cluster, index=filled)
+    cluster.request("PUT", f"/{filled}/_settings", body={"final_pipeline": None})
+    with pytest.raises(ClusterError, match="no longer attached"):
+        reindex(cluster, index=filled)
+
+
+def test_an_index_that_would_lose_fields_is_refused(cluster, index, model):
+    create(
+        cluster,
+        index,
+        mappings={"_source": {"excludes": ["body"]}, "properties": {"title": {"type": "text"}}},
+    )
+    install(cluster, model, index=index)
+    with pytest.raises(ClusterError, match="would be lost"):
+        reindex(cluster, index=index)

@@ -1,0 +1,216 @@
+from random import Random
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from serendex_models.errors import InputError
+from serendex_models.terms.design import Design
+from serendex_models.terms.encoder import Encoder
+from serendex_models.terms.features import WordFeatures
+from serendex_models.terms.runtime import session
+from serendex_models.terms.sources.glossary import make_glossary, sampled
+from serendex_models.terms.suggester import Suggester
+from serendex_models.terms.train import autoencoder, graph, pretrained, sda
+from serendex_models.terms.train.evidence import Evidence, Weights
+from serendex_models.terms.train.examples import Links, make_examples
+from serendex_models.terms.train.holdout import Trials, calibrate, learn_weights
+from serendex_models.terms.train.inputs import make_inputs
+from serendex_models.terms.train.network import seeded
+from serendex_models.terms.train.noise import typed
+from serendex_models.terms.train.recipes import LABELLED
+from serendex_models.terms.train.training import train_terms
+from serendex_models.terms.words import words
+from tests.support.glossary import DESCRIPTIONS, glossary, terms_model, train
+
+ROWS = [(row["term"], row["text"]) for row in glossary()]
+
+
+@pytest.fixture(scope="module")
+def encoder_folder(tmp_path_factory):
+    """A small transformer with random weights."""
+    folder = tmp_path_factory.mktemp("encoder")
+    known = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        *sorted({word for row in ROWS for word in words(" ".join(row))}),
+    ]
+    transformers.BertTokenizer(vocab={word: number for number, word in enumerate(known)}).save_pretrained(
+        folder
+    )
+    config = transformers.BertConfig(
+        vocab_size=len(known) + 1,
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=64,
+    )
+    with seeded(0):
+        transformers.BertModel(config).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def encoder(encoder_folder):
+    exported = pretrained.export_encoder(encoder_folder, wording=True)
+    return Encoder(exported.graph, exported.tokenizer)
+
+
+def prepared(encoder=None, layers=(128, 64), **design):
+    examples = make_examples(make_glossary(ROWS), ["the printer is out of paper", "spam is junk"], seed=0)
+    features = WordFeatures.fit(examples.texts[: examples.clean_count])
+    inputs = make_inputs(examples, features, encoder, wording=True, seed=0)
+    dense = torch.from_numpy(inputs.dense)
+    torch.manual_seed(0)
+    return examples, features, inputs, dense, autoencoder.make_stack(dense, layers, Design(**design))
+
+
+def test_the_exported_encoder_agrees_with_torch(encoder_folder, encoder):
+    pooled = pretrained.Pooled(transformers.AutoModel.from_pretrained(encoder_folder).eval(), wording=True)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder_folder)
+    texts = [text for _, text in ROWS[:9]]
+    with torch.no_grad():
+        expected = np.concatenate([pooled(tokenizer(text, return_tensors="pt").input_ids) for text in texts])
+    np.testing.assert_allclose(encoder.encode_all(texts), expected, atol=0.02)
+    np.testing.assert_allclose(encoder.encode(texts[0]), expected[:1], atol=0.02)
+
+
+@pytest.mark.parametrize(("least_for_int8", "tolerance"), [(10**9, 1e-4), (1_000, 0.25)])
+def test_onnx_agrees_with_the_network_that_torch_trained(encoder, monkeypatch, least_for_int8, tolerance):
+    monkeypatch.setattr(graph, "_LEAST_FOR_INT8", least_for_int8)
+    examples, features, inputs, dense, stack = prepared(encoder)
+    autoencoder.pretrain(stack, dense, examples)
+    autoencoder.fine_tune(stack, dense, examples, examples.described, epochs=1)
+    codes = autoencoder.codes(stack, dense)
+    output = Evidence(examples, codes, inputs, Links(*np.zeros((2, 0), int))).summed(Weights()).dense
+    network, sentences = (
+        session(sda.served(stack, inputs, output).exported()),
+        encoder.encode_all(examples.texts),
+    )
+    for row, text in enumerate(examples.texts):
+        numbers, values = features.vector(text)
+        given = {"features": numbers, "values": values, "sentence": sentences[row : row + 1]}
+        np.testing.assert_allclose(network.run(None, given)[0][0], output @ codes[row], atol=tolerance)
+
+
+def test_the_stored_layer_is_the_weighted_sum_that_was_tried_on_held_out_rows():
+    examples, _, inputs, dense, stack = prepared()
+    codes, weights = autoencoder.codes(stack, dense), Weights(*range(1, 10))
+    evidence = Evidence(examples, codes, inputs, examples.described.where([0, 5]))
+    tried = sum(
+        weight * kind for weight, kind in zip(weights, evidence.each(codes, inputs.sparse), strict=True)
+    )
+    layer = evidence.summed(weights)
+    best = np.maximum.reduceat(codes @ layer.dense.T, np.searchsorted(layer.units.terms, range(12)), axis=1)
+    np.testing.assert_allclose(best + (inputs.sparse @ layer.sparse).toarray() + layer.bias, tried, atol=1e-3)
+    assert not set(examples.described.texts[[0, 5]]) & set(layer.units.texts)
+
+
+def test_pretraining_draws_typed_copies_towards_their_clean_texts():
+    examples, _, _, dense, stack = prepared()
+
+    def likeness():
+        codes = autoencoder.codes(stack, dense)
+        return (codes[examples.clean_count :] * codes[examples.copied]).sum(1).mean()
+
+    before, weights = likeness(), [layer.weight.clone() for layer in stack.layers]
+    autoencoder.pretrain(stack, dense, examples)
+    assert likeness() > before
+    assert all((layer.weight != old).any() for layer, old in zip(stack.layers, weights, strict=True))
+
+
+def test_typing_noise_cuts_endings_drops_words_and_makes_typos():
+    text, random = "return the computer to some previous state", Random(0)
+    copies = [typed(text, random) for _ in range(100)]
+    assert any(text.startswith(copy) and copy.split()[-1] not in text.split() for copy in copies)
+    assert any(set(copy.split()) < set(text.split()) and copy.endswith("state") for copy in copies)
+    assert any(not set(copy.split()[:-1]) <= set(text.split()) for copy in copies)
+
+
+def test_held_out_rows_teach_which_evidence_counts_and_give_calibrated_confidence():
+    random, true = np.random.default_rng(0), Weights(1, 3, 0, 0, 8, 0, 0, 0, 0)
+    evidence = random.normal(0, 0.3, (4000, 20, len(true))).astype(np.float32)
+    truths = (evidence @ true + random.gumbel(size=(4000, 20))).argmax(1)
+    trials = Trials(evidence, truths, random.integers(5, 80, 4000), np.arange(4000) < 3000, evidence[:, :0])
+    learnt = learn_weights(trials)
+    np.testing.assert_allclose(learnt, true, atol=0.4)
+    calibration, scores = calibrate(trials, learnt, 20), evidence @ np.float32(learnt)
+    fits = np.array([calibration.fit(row.max(), 80, 1) for row in scores])
+    assert np.mean(fits >= 0.5) == pytest.approx(0.96, abs=0.015)
+    confidence = fits * [calibration.shares(row, 80).max() for row in scores]
+    assert confidence.mean() == pytest.approx((scores.argmax(1) == truths).mean(), abs=0.03)
+
+
+def test_the_default_encoder_understands_words_that_the_glossary_lacks(tmp_path):
+    terms, texts = zip(*((term, some[0]) for term, some in DESCRIPTIONS.items()), strict=True)
+    train_terms(texts, terms=terms).save(tmp_path / "model")
+    model = Suggester.load(tmp_path / "model")
+    assert model.settings["encoder"] == LABELLED.english_encoder
+    assert model.suggest("carbonated beverage")[0].term == "soda"
+    assert model.suggest("stops hackers connecting")[0].term == "firewall"
+    assert model.suggest("who won the football match last night") == model.suggest("asdfgh qwrtzp") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "english"),
+    [
+        ("ORGANIC DARK CHOCOLATE WITH SEA SALT", True),
+        ("Ein Programm, das unerwünschte Verbindungen aus dem Netzwerk blockiert", False),
+        ("un programa que bloquea las conexiones no deseadas de la red", False),
+        ("コンピューターを以前の状態に戻す機能", False),
+    ],
+)
+def test_the_encoder_follows_the_language(text, english):
+    chosen = pretrained.choose_encoder([text], LABELLED.english_encoder)
+    assert chosen == (LABELLED.english_encoder if english else pretrained.MULTILINGUAL)
+
+
+def test_a_seed_gives_one_model_and_leaves_the_callers_randomness_alone():
+    state = torch.get_rng_state()
+    assert train().id == terms_model().id
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_a_query_log_merges_spellings_and_completes_the_popular_query_first():
+    log = [("Soda", "Cola, 6 cans")] * 3 + [("soda ", "Lemon fizz")] + [("soap", "Hand wash"), ("soup", None)]
+    log += [("C++", "a compiler book"), ("C#", "a book on .NET"), (None, "no query")]
+    model = train_terms([text for _, text in log], terms=[term for term, _ in log], encoder=None)
+    assert model.terms == ["C#", "C++", "soap", "soda", "soup"]
+    assert model.suggest("so")[0].term == "soda"
+    assert model.suggest("c+")[0].term == "C++"
+
+
+def test_japanese_needs_no_spaces():
+    rows = {"システムの復元": "コンピューターを以前の状態に戻す", "プリンター": "文書を紙に印刷する機械"}
+    model = train_terms(rows.values(), terms=rows, encoder=None)
+    assert [model.suggest(text)[0].term for text in ("前の状態に戻したい", "紙に印刷", "ﾌﾟﾘ")] == [
+        "システムの復元",
+        "プリンター",
+        "プリンター",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("texts", "options", "message"),
+    [
+        (["a", "b"], {"terms": ["x", "X"]}, "two or more terms"),
+        (["", None], {"terms": ["x", "y"]}, "two or more terms"),
+        (["?", "!"], {"terms": ["+", "-"], "encoder": None}, "no words"),
+        (["a", "b"], {"terms": ["x"]}, "differ in number"),
+        (["a", "b"], {"terms": ["x" * 201, "y"]}, "swapped"),
+        ("ab", {"terms": ["x", "y"]}, "not one string"),
+        (["a", "b"], {"terms": ["x", "y"], "keywords": ["x", "y"]}, "not both"),
+        (["a", "b"], {"terms": ["x", "y"], "encoder": "/no/such/folder"}, "--encoder none"),
+        (["a", "b"], {"terms": ["x", "y"], "encoder": "e", "design": Design(method="paper")}, "words alone"),
+    ],
+)
+def test_unusable_input_is_named(texts, options, message):
+    with pytest.raises(InputError, match=message):
+        train_terms(texts, **options)
+
+
+def test_a_sample_draws_from_the_whole_stream():
+    assert np.mean(sampled(range(10_000), 500, seed=0)) == pytest.approx(5_000, abs=400)

@@ -1,0 +1,214 @@
+"""What `boost` promises, held against a real engine."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from serendex.query.boost import boost
+from serendex.query.search import search
+from serendex_indexer.install.search_template import template, template_id
+from tests.support.shop import FLAVOURS, fill, filled, snacks
+
+SNACKS = snacks(900)
+ALL = len(SNACKS)
+CHIPS = {"match": {"title": "chips salt"}}
+CHEAP = {"range": {"price": {"lt": 10}}}
+BRANDS = {"brands": {"terms": {"field": "brand", "size": 50}, "aggs": {"price": {"sum": {"field": "price"}}}}}
+OWN_RESCORE = {"window_size": 30, "query": {"rescore_query": {"match_phrase": {"title": "salt chips"}}}}
+
+queries = st.one_of(
+    st.sampled_from(FLAVOURS).map(lambda word: {"query": {"match": {"title": f"{word} chips"}}}),
+    st.sampled_from(
+        [
+            {},
+            {"query": {"bool": {"filter": CHEAP}}},
+            {"query": {"bool": {"must": CHIPS, "filter": CHEAP}}},
+            {"query": {"bool": {"should": CHIPS, "filter": CHEAP}}},
+            {"query": {"term": {"brand": "brand3"}}},
+        ]
+    ),
+)
+extras = st.sampled_from(
+    [
+        {},
+        {"post_filter": CHEAP},
+        {"min_score": 0.9},
+        {"min_score": 0.9, "sort": ["_score", "number"]},
+        {"sort": [{"_score": "desc"}, {"number": "asc"}]},
+        {"rescore": OWN_RESCORE},
+    ]
+)
+bodies = st.builds(lambda query, extra: query | extra, queries, extras)
+boosts = st.one_of(
+    st.fixed_dictionaries({"strength": st.sampled_from([-2, -0.2, 0.2, 1, 50]), "exhaustive": st.booleans()}),
+    st.fixed_dictionaries({"form": st.sampled_from(["saturation", "log", "sigmoid", "linear"])}),
+)
+
+
+@pytest.fixture(scope="module")
+def shop(cluster):
+    with filled(cluster, SNACKS, shards=2) as index:
+        yield index
+
+
+@pytest.fixture(scope="module")
+def ask(cluster, shop):
+    def ask(body, index=shop):
+        reply = cluster.request("POST", f"/{index}/_search", body={"_source": False, **body})
+        assert reply["_shards"]["failed"] == 0, reply["_shards"]
+        return reply
+
+    return ask
+
+
+def ids(reply):
+    return [hit["_id"] for hit in reply["hits"]["hits"]]
+
+
+def scores(reply):
+    return {hit["_id"]: hit["_score"] for hit in reply["hits"]["hits"]}
+
+
+def surprise_of(id):
+    return SNACKS[id].get("surprise", {}).get("score")
+
+
+def mean_surprise(reply):
+    return sum(surprise_of(id) or 0 for id in ids(reply)) / len(ids(reply))
+
+
+@settings(max_examples=60)
+@given(bodies, boosts)
+def test_matches_and_aggregations_never_change(ask, body, options):
+    body = {**body, "size": ALL, "aggs": BRANDS}
+    plain, boosted = ask(body), ask(boost(body, **options))
+    assert sorted(ids(boosted)) == sorted(ids(plain))
+    assert boosted["hits"]["total"] == plain["hits"]["total"]
+    assert boosted["aggregations"] == plain["aggregations"]
+
+
+@settings(max_examples=25)
+@given(bodies, boosts, st.sampled_from([45, 100, 130]))
+def test_pages_neither_repeat_nor_skip(ask, body, options, size):
+    whole = ids(ask(boost({**body, "size": ALL}, **options)))
+    pages = [
+        ids(ask(boost({**body, "from": start, "size": size}, **options))) for start in range(0, ALL, size)
+    ]
+    assert [id for page in pages for id in page] == whole
+
+
+@settings(max_examples=15)
+@given(bodies)
+def test_strength_zero_is_the_original_order(ask, body):
+    assert ask(boost(body, strength=0))["hits"] == ask(body)["hits"]
+
+
+@pytest.mark.parametrize("strength", [0.2, 3, -0.5])
+@pytest.mark.parametrize("exhaustive", [False, True])
+def test_scores_follow_the_formula(ask, strength, exhaustive):
+    body = {"query": {"match": {"title": "popcorn"}}, "size": ALL}
+
+    def multiplier(surprise):
+        if surprise is None:
+            return 1
+        return 1 + abs(strength) * (surprise if strength > 0 else 1 - surprise)
+
+    expected = {id: score * multiplier(surprise_of(id)) for id, score in scores(ask(body)).items()}
+    assert any(surprise_of(id) is None for id in expected)
+    assert scores(ask(boost(body, strength=strength, exhaustive=exhaustive))) == pytest.approx(
+        expected, rel=1e-5
+    )
+
+
+@pytest.mark.parametrize("form", ["multiply", "saturation", "log", "sigmoid", "linear"])
+def test_each_form_lifts_surprising_documents(ask, form):
+    body = {"query": {"match": {"title": "chips"}}, "size": 20}
+    assert mean_surprise(ask(boost(body, form=form))) > mean_surprise(ask(body)) + 0.15
+
+
+@pytest.mark.parametrize("body", [{}, {"query": {"bool": {"filter": [CHEAP]}}}, {"query": CHEAP}])
+def test_where_all_hits_tie_the_most_surprising_of_all_come_first(ask, body):
+    among = [surprise_of(id) or 0 for id, snack in SNACKS.items() if not body or snack["price"] < 10]
+    assert [surprise_of(id) for id in ids(ask(boost(body)))] == sorted(among, reverse=True)[:10]
+
+
+@pytest.mark.parametrize("sort", [["_score", "number"], [{"_score": {"order": "desc"}}, "number"]])
+def test_search_after_walks_every_hit_once(ask, sort):
+    body = {"query": CHIPS, "sort": sort, "size": 70}
+    walked, cursor = [], {}
+    while hits := ask(boost(body | cursor))["hits"]["hits"]:
+        walked += [hit["_id"] for hit in hits]
+        cursor = {"search_after": hits[-1]["sort"]}
+    assert walked == ids(ask(boost({**body, "size": ALL}))) != ids(ask({**body, "size": ALL}))
+
+
+def test_collapse_keeps_its_groups_and_picks_their_best_boosted_hit(ask):
+    body = {"query": CHIPS, "size": ALL}
+    best = {}
+    for id, score in scores(ask(boost(body, exhaustive=True))).items():
+        best.setdefault(SNACKS[id]["brand"], score)
+    collapsed = scores(ask(boost({**body, "collapse": {"field": "brand"}})))
+    assert {SNACKS[id]["brand"]: score for id, score in collapsed.items()} == best
+
+
+@pytest.mark.parametrize("options", [{}, {"exhaustive": True}, {"form": "log"}])
+def test_highlights_are_kept(ask, options):
+    body = {"query": CHIPS, "highlight": {"fields": {"title": {}}}, "size": ALL}
+    plain, boosted = (
+        {hit["_id"]: hit["highlight"] for hit in ask(sent)["hits"]["hits"]}
+        for sent in (body, boost(body, **options))
+    )
+    assert boosted == plain
+
+
+def test_the_users_own_rescore_runs_first(ask):
+    body = {"query": CHIPS, "rescore": OWN_RESCORE}
+    plain = scores(ask({**body, "size": ALL}))
+    for id, score in scores(ask(boost(body))).items():
+        assert score == pytest.approx(plain[id] * (1 + 0.2 * (surprise_of(id) or 0)), rel=1e-5)
+
+
+def test_top_hits_and_samplers_are_not_boosted(ask):
+    best = {"best": {"top_hits": {"size": 5, "_source": False}}}
+    body = {"query": CHIPS, "aggs": best | {"sample": {"sampler": {"shard_size": 20}, "aggs": BRANDS}}}
+    plain, boosted = ask(body)["aggregations"], ask(boost(body, strength=5))["aggregations"]
+    assert list(scores(boosted["best"]).items()) == list(scores(plain["best"]).items())
+    assert boosted["sample"] == plain["sample"]
+
+
+def test_a_scroll_takes_the_exhaustive_form(cluster, shop, ask):
+    body = boost({"query": CHIPS}, exhaustive=True)
+    reply = cluster.request("POST", f"/{shop}/_search", params={"scroll": "10s"}, body=body)
+    cluster.request("DELETE", "/_search/scroll", body={"scroll_id": [reply["_scroll_id"]]})
+    assert ids(reply) == ids(ask(body))
+
+
+@pytest.mark.parametrize("options", [{}, {"exhaustive": True}, {"strength": -1}, {"form": "saturation"}])
+def test_an_index_without_the_fields_still_appears(cluster, shop, index, ask, options):
+    fill(cluster, index, {"old": {"title": "salt chips"}}, prefix=None)
+    body = {"query": CHIPS, "size": ALL}
+    assert scores(ask(boost(body, **options), f"{shop},{index}"))["old"] == scores(ask(body, index))["old"]
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"text": "chips salt"},
+        {"text": "chips", "strength": 0, "from": 95, "size": 20},
+        {"text": "chips", "strength": 0.1, "filter": CHEAP},
+        {"text": 'chips"}}, \\ {{size}} \n <b>'},
+        {"filter": CHEAP, "size": 3},
+        {"text": "", "strength": 2},
+    ],
+)
+def test_the_stored_template_ranks_as_search_does(cluster, shop, params):
+    name = template_id(shop)
+    cluster.request("PUT", f"/_scripts/{name}", body=template(["title"], prefix="surprise"))
+    try:
+        reply = cluster.request("POST", f"/{shop}/_search/template", body={"id": name, "params": params})
+    finally:
+        cluster.request("DELETE", f"/_scripts/{name}")
+    options = {{"from": "offset"}.get(key, key): value for key, value in params.items()}
+    hits = search(cluster, options.pop("text", ""), index=shop, fields="title", **options).hits
+    assert hits
+    assert [(hit.id, pytest.approx(hit.score)) for hit in hits] == list(scores(reply).items())
