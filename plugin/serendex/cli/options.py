@@ -1,14 +1,16 @@
 """Options that several commands share: which cluster, which rows, and where a report goes."""
 
 import functools
+import io
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
+    from serendex.files.rows import FileReader
     from serendex_indexer.cluster.connection import Cluster
 
 Command = Callable[..., Any]
@@ -35,17 +37,59 @@ def cluster_options(command: Command) -> Command:
         @functools.cache
         def cluster() -> "Cluster":
             from serendex_indexer.cluster.connection import connect
-            from serendex_indexer.reindex.state.recovery import recover
 
-            connected = connect(target, **given)
-            recover(connected)
-            return connected
+            return connect(target, **given)
 
         return command(cluster=cluster, **options)
 
     for name, text in reversed(_CLUSTER_OPTIONS.items()):
         click.option(f"--{name.replace('_', '-')}", help=text)(with_cluster)
     return with_cluster
+
+
+def file_options(command: Command) -> Command:
+    """Adds the options that settle how to read a file, and passes `reader`, which applies them."""
+
+    @click.option("--encoding", default="utf-8", callback=_encoding, help="The encoding of text files.")
+    @click.option(
+        "--delimiter",
+        callback=_delimiter,
+        help="What separates CSV cells: a character, `tab`, or `none` for one column.",
+    )
+    @click.option(
+        "--quotes/--no-quotes", default=None, help='Whether " encloses CSV cells or is an ordinary character.'
+    )
+    @click.option(
+        "--header-line", type=click.IntRange(0), help="The line that names the columns, or 0 if none does."
+    )
+    @click.option(
+        "--rows-in",
+        metavar="NAME",
+        help="The sheet or JSON list that holds the rows; `.` for the whole JSON.",
+    )
+    @functools.wraps(command)
+    def with_reader(**options: Any) -> Any:
+        from serendex.files.rows import FileReader
+
+        reader = FileReader(**{field.name: options.pop(field.name) for field in fields(FileReader)})
+        return command(reader=reader, **options)
+
+    return with_reader
+
+
+def _encoding(ctx: click.Context, option: click.Parameter, name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except LookupError:
+        raise click.BadParameter(f"{name} is not a text encoding; try utf-8, cp1252 or utf-16") from None
+    return name
+
+
+def _delimiter(ctx: click.Context, option: click.Parameter, given: str | None) -> str | None:
+    delimiter = given and {"tab": "\t", r"\t": "\t", "none": ""}.get(given.lower(), given)
+    if delimiter and (len(delimiter) > 1 or delimiter in '"\r\n'):
+        raise click.BadParameter("give one character such as ';', or `tab`, or `none`")
+    return delimiter
 
 
 @dataclass(frozen=True)
@@ -55,6 +99,7 @@ class Source:
     file: Path | None
     index: str | None
     cluster: Connect
+    reader: "FileReader"
 
     @property
     def name(self) -> str:
@@ -66,25 +111,26 @@ class Source:
         `size` and `seed` choose the sample of an index. A file is streamed whole.
         """
         if self.file:
-            from serendex.files.rows import read_columns
-
-            return read_columns(self.file, columns)
+            return self.reader.columns(self.file, columns)
         from serendex_indexer.cluster.sample import sample
 
         return iter(sample(self.cluster(), index=str(self.index), fields=columns, size=size, seed=seed))
 
 
 def source_options(command: Command) -> Command:
-    """Adds FILE, or --index with the cluster's options, and passes `source`. Put it below other arguments."""
+    """Adds FILE or --index, each with its options, and passes `source`. Put it below other arguments."""
 
     @click.argument("file", required=False, type=click.Path(path_type=Path))
     @click.option("--index", help="Read from this index, in place of FILE.")
+    @file_options
     @cluster_options
     @functools.wraps(command)
-    def with_source(*, file: Path | None, index: str | None, cluster: Connect, **options: Any) -> Any:
+    def with_source(
+        *, file: Path | None, index: str | None, cluster: Connect, reader: "FileReader", **options: Any
+    ) -> Any:
         if (file is None) == (index is None):
             raise click.UsageError("give either FILE or --index NAME")
-        return command(source=Source(file, index, cluster), **options)
+        return command(source=Source(file, index, cluster, reader), **options)
 
     return with_source
 

@@ -5,7 +5,7 @@ import gzip
 import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,30 @@ from serendex_indexer.fields import value_of
 from serendex_models.errors import InputError
 
 Reader = Callable[[Reading], Iterator[Row]]
+
+
+@dataclass(frozen=True)
+class FileReader:
+    """Reads files with the settings that a user gave."""
+
+    encoding: str = "utf-8"
+    delimiter: str | None = None
+    quotes: bool | None = None
+    header_line: int | None = None
+    rows_in: str | None = None
+
+    def rows(self, path: Path, columns: Sequence[str] = (), *, optional: Sequence[str] = ()) -> Iterator[Row]:
+        """Each row, whole. The file must have every one of `columns`."""
+        return read_rows(path, columns, optional=optional)
+
+    def columns(self, path: Path, columns: Sequence[str]) -> Iterator[Row]:
+        """Just these columns of each row, None where a row has no value."""
+        return read_columns(path, columns)
+
+    def lines(self, path: Path) -> list[str]:
+        """The entries of a list that has one on each line."""
+        text = path.read_text(self.encoding).removeprefix("\ufeff")
+        return [line.strip() for line in text.splitlines() if line.strip()]
 
 
 def read_rows(
