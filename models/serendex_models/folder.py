@@ -13,7 +13,7 @@ from typing import Any
 
 from serendex_models.errors import InputError, ModelError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 
 Location = str | os.PathLike[str]
@@ -62,11 +62,16 @@ def write(
     settings: Mapping[str, Any],
     summary: Mapping[str, Any],
     files: Mapping[str, bytes],
+    format_version: int = FORMAT,
 ) -> Manifest:
-    """Save a model. A reader sees the old model whole, the new one whole or, for an instant, no folder."""
+    """Save a model. A reader sees the complete old model, the complete new one or, briefly, no folder.
+
+    `format_version` is for saving the unchanged files of a model that was loaded from an earlier format.
+    """
     check_target(path)
     digests = _digests(files)
-    manifest = Manifest(kind, FORMAT, _id(kind, settings, digests), dict(settings), dict(summary), digests)
+    model_id = _id(kind, settings, digests)
+    manifest = Manifest(kind, format_version, model_id, dict(settings), dict(summary), digests)
     text = json.dumps(asdict(manifest), indent=2, ensure_ascii=False) + "\n"
     with _replacing(Path(path).resolve()) as staging:
         for name, content in {**files, MANIFEST: text.encode()}.items():
