@@ -17,6 +17,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "url" in item.fixturenames:
+            item.add_marker("engine")
+
+
 @pytest.fixture(scope="session")
 def url():
     """SERENDEX_URL's cluster, or else a local OpenSearch (of SERENDEX_ENGINE's version)."""
