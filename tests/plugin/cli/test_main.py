@@ -1,6 +1,7 @@
 """What all commands have in common."""
 
 import json
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -70,6 +71,13 @@ def test_every_command_has_help(run, command):
     result = run(*command.split(), "--help")
     assert result.exit_code == 0
     assert f"Usage: serendex {command}" in result.stdout
+
+
+@pytest.mark.parametrize(("first", "kinds"), [("terms", ["terms"]), ("absent", ["surprise", "terms"])])
+def test_evaluate_prints_help_without_a_model(run, first, kinds):
+    result = run("evaluate", first, "--help")
+    assert result.exit_code == 0
+    assert re.findall(r"With a (\w+) model", result.stdout) == kinds
 
 
 def test_version_and_completion(run):

@@ -15,9 +15,9 @@ def evaluate(ctx: click.Context, arguments: tuple[str, ...]) -> None:
     """Measure a model on your data, and write an HTML report."""
     from serendex_models.folder import read_manifest
 
-    if not arguments or arguments[0] in ctx.help_option_names:
-        for kind, command in _BY_KIND.items():
-            help_text = command.get_help(click.Context(command, ctx.parent, "evaluate"))
+    if not arguments or set(arguments) & set(ctx.help_option_names):
+        for kind in [kind for kind in _BY_KIND if kind in arguments[:1]] or _BY_KIND:
+            help_text = _BY_KIND[kind].get_help(click.Context(_BY_KIND[kind], ctx.parent, "evaluate"))
             click.echo(f"With a {kind} model:\n\n{help_text}\n")
         return
     if arguments[0].startswith("-"):
