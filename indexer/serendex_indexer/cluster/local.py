@@ -1,9 +1,7 @@
 """A real OpenSearch node on loopback, from conda-forge, for the demo, the tests and the benchmarks."""
 
 import asyncio
-import fcntl
 import os
-import pwd
 import random
 import shutil
 import signal
@@ -14,38 +12,36 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from serendex_indexer.cluster.connection import connect
+from serendex_models.cache import cache_folder, is_root
 from serendex_models.errors import ClusterError
 from serendex_models.extras import require
 from serendex_models.progress import log
 
 VERSION = "3.5.0"
 _JAVA = "openjdk 21.*"  # OpenSearch 2.19 does not start on the newest JDK, which the solver would pick.
-_START_SECONDS = 240
+_OWN_CLUSTER = "use your own cluster with --url or SERENDEX_URL"
+_START_SECONDS = 240  # A node starts in about 15 s on an idle machine.
 _STOP_SECONDS = 30
 _PORTS = iter(random.sample(range(20_000, 32_000), 2_000))
 
-# Our end of the node's standard input closes however we die, kill -9 included, and that stops the node.
+# Stops the node when its standard input closes, which happens however this process ends, even by kill -9.
 _WATCHDOG = 'exec 3<&0; (read -r _ <&3; kill 0) & exec "$@" </dev/null 3<&-'
 
 
-def cache_folder() -> Path:
-    """Where engines and the demo are kept. A node cannot run as root, nor reach into root's home."""
-    if chosen := os.environ.get("SERENDEX_CACHE"):
-        return Path(chosen).resolve()
-    if os.geteuid() == 0:
-        return Path("/var/cache/serendex")
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "serendex"
+class _User(NamedTuple):
+    user_id: int
+    group_id: int
 
 
 def free_port() -> int:
-    """Below the ports of outgoing connections, one of which could take it while a node starts."""
+    """A port below the ephemeral range, where an outgoing connection could take it while a node starts."""
     for port in _PORTS:
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
-    raise ClusterError("no port is free on 127.0.0.1; use your own cluster with --url or SERENDEX_URL")
+    raise ClusterError(f"no port is free on 127.0.0.1; {_OWN_CLUSTER}")
 
 
 class LocalEngine:
@@ -85,10 +81,12 @@ class LocalEngine:
         self.close()
 
     def start(self, *, wait: bool = True) -> None:
+        if os.name != "posix":
+            raise ClusterError(f"the local engine needs Linux or macOS; {_OWN_CLUSTER}")
         prefix = _fetch(self.version)
         home = prefix / "libexec" / "opensearch"
-        owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
-        self._lay_out(home, owner)
+        owner = _unprivileged_user() if is_root() else None
+        self._prepare_folder(home, owner)
         settings = {
             "network.host": "127.0.0.1",
             "http.port": self.port,
@@ -119,8 +117,8 @@ class LocalEngine:
                 stdout=console,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
-                user=owner.pw_uid if owner else None,
-                group=owner.pw_gid if owner else None,
+                user=owner.user_id if owner else None,
+                group=owner.group_id if owner else None,
                 extra_groups=[] if owner else None,
             )
         if wait:
@@ -141,7 +139,7 @@ class LocalEngine:
         causes = [line for line in lines if "StartupException" in line] or lines or ["no output"]
         raise ClusterError(
             f"the local OpenSearch {self.version} did not start ({causes[-1].strip()[:300]}); "
-            "mend that, or use your own cluster with --url or SERENDEX_URL"
+            f"fix that, or {_OWN_CLUSTER}"
         )
 
     def stop(self, *, kill: bool = False) -> None:
@@ -162,7 +160,7 @@ class LocalEngine:
         if self._temporary:
             shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _lay_out(self, home: Path, owner: pwd.struct_passwd | None) -> None:
+    def _prepare_folder(self, home: Path, owner: _User | None) -> None:
         for name in ("config", "data", "logs", "tmp"):
             (self._folder / name).mkdir(parents=True, exist_ok=True)
         config = self._folder / "config"
@@ -174,13 +172,23 @@ class LocalEngine:
         (config / "jvm.options").write_text("\n".join(kept) + "\n")
         if owner:
             for entry in (self._folder, *self._folder.iterdir(), *config.iterdir()):
-                os.chown(entry, owner.pw_uid, owner.pw_gid, follow_symlinks=False)
+                os.chown(entry, owner.user_id, owner.group_id, follow_symlinks=False)
+
+
+def _unprivileged_user() -> _User:
+    """OpenSearch refuses to run as root."""
+    import pwd  # Windows has no such module.
+
+    entry = pwd.getpwnam("nobody")
+    return _User(entry.pw_uid, entry.pw_gid)
 
 
 def _fetch(version: str) -> Path:
     """The folder that holds this OpenSearch and its JDK, installed on first use."""
+    import fcntl  # Windows has no such module.
+
     prefix = cache_folder() / f"opensearch-{version}"
-    # The node wants this folder, and making it last marks the installation as whole.
+    # The node wants this folder, and making it last marks the installation as complete.
     plugins = prefix / "libexec" / "opensearch" / "plugins"
     prefix.mkdir(parents=True, exist_ok=True)
     with prefix.with_name(f"{prefix.name}.lock").open("w") as lock:
@@ -194,7 +202,7 @@ def _fetch(version: str) -> Path:
                 cause = " ".join(str(error).split())[:200]
                 raise ClusterError(
                     f"cannot install OpenSearch {version} from conda-forge ({cause}); "
-                    "check the network, or use your own cluster with --url or SERENDEX_URL"
+                    f"check the network, or {_OWN_CLUSTER}"
                 ) from error
             plugins.with_name("logs").mkdir(exist_ok=True)
             plugins.mkdir()

@@ -35,7 +35,8 @@ def demo(ctx: click.Context, serve: bool, host: str, port: int, encoder: str, cl
     from serendex.service import server
     from serendex.service.settings import Settings
     from serendex_indexer.cluster.connection import connect
-    from serendex_indexer.cluster.local import LocalEngine, cache_folder
+    from serendex_indexer.cluster.local import LocalEngine
+    from serendex_models.cache import cache_folder
     from serendex_models.extras import require
     from serendex_models.progress import log
 
