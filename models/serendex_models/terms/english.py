@@ -1,9 +1,5 @@
 """The little that term suggestion knows of English."""
 
-from collections.abc import Container, Sequence
-
-from serendex_models.terms.words import words
-
 FUNCTION_WORDS = frozenset(
     """
     a about above across after again against all almost along already also although always am among an and
@@ -18,16 +14,3 @@ FUNCTION_WORDS = frozenset(
     would yet you your
     """.split()  # noqa: SIM905
 )
-
-_SAMPLE = 2_000
-_LEAST_KNOWN = 0.55
-
-
-def is_english(texts: Sequence[str], vocabulary: Container[str]) -> bool:
-    """Whether an English vocabulary holds most of the words. Titles have no function words to go by.
-
-    Short words are left out where there are others, since an English vocabulary has "de" and "und" too.
-    """
-    found = [word for text in texts[:: len(texts) // _SAMPLE + 1] for word in words(text) if word.isalpha()]
-    telling = [word for word in found if len(word) > 3 or not word.isascii()] or found
-    return sum(word.isascii() and word in vocabulary for word in telling) >= _LEAST_KNOWN * len(telling)

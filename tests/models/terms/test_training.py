@@ -6,6 +6,7 @@ import torch
 import transformers
 
 from serendex_models.errors import InputError
+from serendex_models.pretrained import choose_encoder
 from serendex_models.terms.design import Design
 from serendex_models.terms.encoder import Encoder
 from serendex_models.terms.features import WordFeatures
@@ -164,7 +165,7 @@ def test_the_default_encoder_understands_words_that_the_glossary_lacks(tmp_path)
     ],
 )
 def test_the_encoder_follows_the_language(text, english):
-    chosen = pretrained.choose_encoder([text], LABELLED.english_encoder)
+    chosen = choose_encoder([text], LABELLED.english_encoder)
     assert chosen == (LABELLED.english_encoder if english else pretrained.MULTILINGUAL)
 
 
@@ -203,7 +204,7 @@ def test_japanese_needs_no_spaces():
         (["a", "b"], {"terms": ["x" * 201, "y"]}, "swapped"),
         ("ab", {"terms": ["x", "y"]}, "not one string"),
         (["a", "b"], {"terms": ["x", "y"], "keywords": ["x", "y"]}, "not both"),
-        (["a", "b"], {"terms": ["x", "y"], "encoder": "/no/such/folder"}, "--encoder none"),
+        (["a", "b"], {"terms": ["x", "y"], "encoder": "/no/such/folder"}, "set encoder to"),
         (["a", "b"], {"terms": ["x", "y"], "encoder": "e", "design": Design(method="paper")}, "words alone"),
     ],
 )

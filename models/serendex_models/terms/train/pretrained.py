@@ -1,18 +1,15 @@
 """Chooses a pretrained sentence encoder, fetches it and exports it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 import transformers
 
 from serendex_models.errors import InputError
+from serendex_models.pretrained import MULTILINGUAL, fetch
 from serendex_models.progress import log
-from serendex_models.terms.english import is_english
 from serendex_models.terms.train.export import to_int8, to_onnx
 
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MAX_TOKENS = 128
 _MIDDLE_WEIGHT = 0.7
 
@@ -40,21 +37,13 @@ class Pooled(torch.nn.Module):
         return torch.cat([last, _MIDDLE_WEIGHT * middle], dim=-1) if self.wording else last
 
 
-def choose_encoder(texts: Sequence[str], english: str) -> str:
-    return (
-        english
-        if is_english(texts, _fetch(transformers.AutoTokenizer, english).get_vocab())
-        else MULTILINGUAL
-    )
-
-
 def export_encoder(name: str, *, wording: bool = False) -> Exported:
     """`name` is a model on Hugging Face, or a folder that holds one."""
     log.info("Preparing the encoder %s", name)
-    tokenizer = _fetch(transformers.AutoTokenizer, name).backend_tokenizer
+    tokenizer = fetch(transformers.AutoTokenizer, name).backend_tokenizer
     tokenizer.no_padding()
     tokenizer.enable_truncation(_MAX_TOKENS)
-    transformer = _fetch(transformers.AutoModel, name, attn_implementation="eager").float()
+    transformer = fetch(transformers.AutoModel, name, attn_implementation="eager").float()
     example = torch.tensor([tokenizer.encode("an example of a text").ids] * 2)
     try:
         graph = to_onnx(
@@ -63,15 +52,3 @@ def export_encoder(name: str, *, wording: bool = False) -> Exported:
     except torch.onnx.OnnxExporterError as error:
         raise InputError(f"{name} cannot be exported as an encoder; name one like {MULTILINGUAL}") from error
     return Exported(name, to_int8(graph), tokenizer.to_str())
-
-
-def _fetch(kind: Any, name: str, **options: Any) -> Any:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        return kind.from_pretrained(name, trust_remote_code=False, **options)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"the encoder {name} is not in a folder here and could not be fetched from Hugging Face; "
-            "check the name and the network, or train with `--encoder none`"
-        ) from error

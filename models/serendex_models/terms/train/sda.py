@@ -102,10 +102,11 @@ def served(stack: Stack, inputs: Inputs, output: Floats) -> Served:
 
 
 def _export(name: str, glossary: Glossary, recipe: Recipe) -> "Exported":
+    from serendex_models.pretrained import choose_encoder
     from serendex_models.terms.train import pretrained  # transformers takes seconds to import
 
     if name == "auto":
-        name = pretrained.choose_encoder([text for _, text in glossary.rows()], recipe.english_encoder)
+        name = choose_encoder([text for _, text in glossary.rows()], recipe.english_encoder)
     return pretrained.export_encoder(name, wording=recipe.wording)
 
 

@@ -69,7 +69,6 @@ def train_terms(
     **design: Any,
 ) -> None:
     """Learn to suggest search terms, from a glossary, a query log or documents alone."""
-    from serendex.files.rows import read_columns
     from serendex_indexer.cluster.gather import gather_text
     from serendex_indexer.fields import text_of
     from serendex_models.folder import check_target
@@ -84,7 +83,11 @@ def train_terms(
     check_target(out)
     label = term or keyword
     rows, again = tee(source.rows([*fields, label] if label else fields, seed=seed))
-    extra = (text_of(row, fields) for row in read_columns(unlabelled, fields)) if unlabelled else iter(())
+    extra = (
+        (text_of(row, fields) for row in source.reader.columns(unlabelled, fields))
+        if unlabelled
+        else iter(())
+    )
     labels: dict[str, Any] = {}
     if keyword:
         labels["keywords"] = (cell_values(row[keyword]) for row in again)
