@@ -9,6 +9,7 @@ from operator import countOf
 from typing import Any, Self
 
 from serendex_indexer.cluster.connection import Cluster, path
+from serendex_indexer.cluster.order import write_index_last
 from serendex_models.errors import ClusterError, InputError
 
 PREFIX = "surprise"
@@ -69,16 +70,19 @@ class Installation:
 
 
 def installations(cluster: Cluster, index: str) -> dict[str, Installation]:
-    """Each concrete index behind a name that has a model installed."""
-    reply = cluster.request("GET", path(index, "_mapping"), params={"filter_path": "*.mappings._meta"})
-    found = {name: Installation.from_mappings(reply[name]["mappings"]) for name in sorted(reply)}
+    """Each concrete index behind a name that has a model installed, with the write index last."""
+    wanted = f"*.mappings._meta.{META_KEY},*.aliases.*.is_write_index"
+    reply = cluster.request("GET", path(index), params={"filter_path": wanted})
+    found = {
+        name: Installation.from_mappings(reply[name].get("mappings", {}))
+        for name in write_index_last(index, reply)
+    }
     return {name: installed for name, installed in found.items() if installed}
 
 
 def installation(cluster: Cluster, index: str) -> Installation | None:
-    """What is installed on an index; behind an alias or data stream, on the last one by name."""
-    found = installations(cluster, index)
-    return found[max(found)] if found else None
+    """What is installed on an index. Behind an alias or data stream, the write index's comes first."""
+    return next(reversed(installations(cluster, index).values()), None)
 
 
 def not_installed(index: str) -> ClusterError:

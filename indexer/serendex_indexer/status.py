@@ -8,10 +8,10 @@ from typing import Any
 
 from serendex_indexer import fields
 from serendex_indexer.cluster.connection import Client, Cluster, connect
-from serendex_indexer.cluster.reading import scroll, search
+from serendex_indexer.cluster.indices import Index, find_indices
+from serendex_indexer.cluster.reading import random_query, scroll, search
 from serendex_indexer.fields import Installation
 from serendex_indexer.install.cleanup import list_pipelines, reached
-from serendex_indexer.install.indices import Index, find_indices
 from serendex_indexer.pipeline.pipelines import is_ours
 from serendex_models.errors import ClusterError
 
@@ -54,7 +54,7 @@ def status(client: Client, *, index: str) -> Status:
     installed = next((one.installed for one in reversed(indices) if one.installed), None)
     if installed is None:
         raise fields.not_installed(index)
-    page = min(_RECENT, *(one.most_hits for one in indices))
+    page = min(_RECENT, *(one.largest_page for one in indices))
     problems = list(_problems(cluster, index, indices, installed))
     totals = _totals(cluster, index, installed)
     documents, failed, scored = (totals[key]["doc_count"] for key in ("all", "failed", "scored"))
@@ -131,8 +131,7 @@ def _some(installed: Installation, most: int, scored: int) -> tuple[Json, float]
     """A query for about `most` of the scored documents, and their share."""
     if scored <= most:
         return fields.scored(installed), 1
-    chance = {"random_score": {}, "boost_mode": "replace", "min_score": 1 - most / scored}
-    return {"function_score": {"query": fields.scored(installed), **chance}}, most / scored
+    return random_query(fields.scored(installed), share=most / scored), most / scored
 
 
 def _recent_coverages(
@@ -160,7 +159,7 @@ def _problems(
     cure = f"run `serendex install DIR --index {target}` again"
     attached = set()
     for index in indices:
-        if index.read_only:
+        if index.read_only or index.closed:
             continue
         if not index.installed or index.installed.model != installed.model:
             yield f"{index} does not have model {installed.model}; {cure}"

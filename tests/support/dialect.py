@@ -12,7 +12,7 @@ import pytest
 
 from serendex_indexer.cluster.connection import Cluster, Engine
 from tests.support import openapi
-from tests.support.jobs import intercepted
+from tests.support.jobs import intercepted, matches
 
 ELASTICSEARCH = Engine(opensearch=False, version=(8, 17, 0))
 SERVERLESS = Engine(opensearch=False, version=(8, 11, 0), serverless=True)
@@ -41,6 +41,51 @@ def posing(cluster, engine):
         result = intercepted(cluster, hook)
     result.engine = engine
     return result
+
+
+def answering(cluster, pattern, status, answer):
+    """The cluster, except that requests that match `pattern` ("GET /path body...") get this answer."""
+    return intercepted(
+        cluster, lambda request, send: (status, answer) if matches(request, pattern) else send(request)
+    )
+
+
+def editing(cluster, pattern, edit):
+    """The cluster, with `edit(answer)` changing in place its real answers to the requests that match."""
+
+    def hook(request, send):
+        status, answer = send(request)
+        if status < 300 and matches(request, pattern):
+            edit(answer)
+        return status, answer
+
+    return intercepted(cluster, hook)
+
+
+def without_monitor(cluster):
+    """Elasticsearch, for a user who has no cluster privilege. Its engine is still to be found out."""
+    reason = (
+        "action [cluster:monitor/main] is unauthorized for user [ada] with effective roles [shop], "
+        "this action is granted by the cluster privileges [monitor,manage,all]"
+    )
+    refusal = {"error": {"type": "security_exception", "reason": reason}}
+    return Cluster(answering(cluster, "^GET /( |_cluster/|_cat/|_tasks )", 403, refusal).transport)
+
+
+def without_sequence_numbers(cluster):
+    """Elasticsearch, where every index has `index.disable_sequence_numbers`."""
+    reason = "[_seq_no] cannot be searched when [index.disable_sequence_numbers] is set"
+
+    def hook(request, send):
+        if request.path.endswith("/_search") and b"_seq_no" in (request.body or b""):
+            return 400, {"error": {"type": "illegal_argument_exception", "reason": reason}}
+        status, answer = send(request)
+        if status == 200 and request.params.get("flat_settings"):
+            for about in answer.values():
+                about["settings"]["index.disable_sequence_numbers"] = "true"
+        return status, answer
+
+    return intercepted(cluster, hook)
 
 
 def _plain_floats(node):

@@ -1,9 +1,11 @@
-"""The official Elasticsearch client, made to talk to OpenSearch. Only headers are changed, never a body."""
+"""The official client: unmodified, or for OpenSearch with its headers (never a body) adapted."""
 
 import re
 
 from elastic_transport import Urllib3HttpNode
 from elasticsearch import Elasticsearch
+
+from serendex_indexer.cluster.connection import connect
 
 _VENDOR_TYPE = re.compile(r"application/vnd\.elasticsearch\+([\w-]+);\s*compatible-with=\d+")
 
@@ -20,4 +22,6 @@ class _PlainHeaders(Urllib3HttpNode):
 
 
 def official_client(url, **options):
-    return Elasticsearch(url, node_class=_PlainHeaders, **options)
+    with connect(url) as cluster:
+        adapter = {"node_class": _PlainHeaders} if cluster.engine.opensearch else {}
+    return Elasticsearch(url, **adapter, **options)

@@ -1,20 +1,22 @@
-"""One way to talk to Elasticsearch 8 and 9 and OpenSearch 2 and 3: plain JSON, sent once.
+"""One way to talk to Elasticsearch 8 and 9 and OpenSearch 2 and 3, in plain JSON.
 
-Nothing is retried here: a repeated POST can start a job twice or duplicate a document.
+A write is sent at most once, because a repeated POST can start a job twice or duplicate a document.
+A read that loses its connection goes on to the next node.
 """
 
 import json
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 from urllib.parse import quote
 
 from serendex_indexer.cluster.request import Request, Transport
 from serendex_models.errors import ClusterError, InputError
 
 TIMEOUT = 120.0
+"""Seconds. Above the 30 that the engines wait for their master node and again for acknowledgements."""
 
 # A URL, a Cluster, or the user's own Elasticsearch or OpenSearch client, neither of which we import.
 Client = Any
@@ -22,7 +24,7 @@ Client = Any
 
 @dataclass(frozen=True)
 class Engine:
-    """What answers at the other end."""
+    """What answers at the other end. `version` is empty where the cluster does not tell it."""
 
     opensearch: bool
     version: tuple[int, ...]
@@ -30,14 +32,44 @@ class Engine:
 
     def __str__(self) -> str:
         name = "OpenSearch" if self.opensearch else "Elasticsearch"
-        return f"{name} {'Serverless' if self.serverless else '.'.join(map(str, self.version))}"
+        return f"{name} {'Serverless' if self.serverless else '.'.join(map(str, self.version))}".strip()
 
 
 class Cluster:
-    """A cluster, reached through a transport. Safe to share between threads."""
+    """A connection to a cluster, as `connect` returns it. Safe to share between threads.
 
-    def __init__(self, transport: Transport) -> None:
+    Use it in a `with` block, or call `close`, to release its sockets.
+    """
+
+    def __init__(self, transport: Transport, *, on_close: Callable[[], None] | None = None) -> None:
         self.transport = transport
+        self._on_close = on_close
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the sockets that `connect` opened. A client that you passed to it stays open."""
+        if self._on_close:
+            self._on_close()
+
+    def with_timeout(self, limit: float | Callable[[], float | None]) -> "Cluster":
+        """The same connection, on which no request waits longer than `limit` seconds.
+
+        Args:
+            limit: Seconds, or a function that is called before each request and again after one has timed
+                out. It returns the seconds (None for no limit), or raises to stop the request.
+
+        Returns:
+            A cluster that shares this one's sockets.
+        """
+        limited = Cluster(_Limited(self.transport, limit if callable(limit) else lambda: limit))
+        if "engine" in vars(self):
+            limited.engine = self.engine
+        return limited
 
     def request(
         self,
@@ -77,8 +109,13 @@ class Cluster:
 
     @cached_property
     def engine(self) -> Engine:
-        """Asked of the cluster once."""
-        root = self.request("GET", "/", missing_ok=True)
+        """The kind and version of the engine, fetched once."""
+        try:
+            root = self.request("GET", "/", missing_ok=True)
+        except ClusterError as error:
+            if error.status != 403:
+                raise
+            return self._engine_behind(error)
         if root is None:  # Amazon OpenSearch Serverless has no root page.
             return Engine(opensearch=True, version=(), serverless=True)
         try:
@@ -89,6 +126,17 @@ class Cluster:
         # OpenSearch can be set to pose as Elasticsearch 7.10, and then only its tagline gives it away.
         opensearch = about.get("distribution") == "opensearch" or "OpenSearch" in root.get("tagline", "")
         return Engine(opensearch, version, serverless=about.get("build_flavor") == "serverless")
+
+    def _engine_behind(self, refusal: ClusterError) -> Engine:
+        """`GET /` needs the cluster privilege `monitor`, which most commands can do without."""
+        if "is unauthorized for" not in str(refusal):  # Elasticsearch's wording.
+            return Engine(opensearch=True, version=())
+        try:
+            self.request("GET", "/_cluster/health")
+        except ClusterError as error:
+            # Elastic Serverless answers 410 for an API that it lacks.
+            return Engine(opensearch=False, version=(), serverless=error.status == 410)
+        return Engine(opensearch=False, version=())
 
     def _not_an_engine(self) -> ClusterError:
         return ClusterError(
@@ -103,6 +151,12 @@ class Cluster:
             message = (
                 f"no such index: {error.get('index')} at {self.transport.name}; "
                 "check the name, or create it with `serendex load`"
+            )
+        elif kind == "media_type_header_exception" or (status == 406 and "compatible-with" in reason(error)):
+            message = (
+                "the server refuses this version of the elasticsearch client; install the client of the "
+                "server's major version (for Elasticsearch 8: pip install 'elasticsearch>=8,<9'), "
+                "or pass the cluster's URL in place of the client"
             )
         elif status == 401:
             # The engine's own words can echo the credentials, so they are left out.
@@ -120,6 +174,23 @@ class Cluster:
         return ClusterError(message, status=status, kind=kind)
 
 
+class _Limited:
+    """The transport of `Cluster.with_timeout`."""
+
+    def __init__(self, inner: Transport, limit: Callable[[], float | None]) -> None:
+        self.name = inner.name
+        self._inner, self._limit = inner, limit
+
+    def send(self, request: Request) -> tuple[int, Any]:
+        seconds = min(self._limit() or request.timeout, request.timeout)
+        try:
+            return self._inner.send(replace(request, timeout=seconds))
+        except ClusterError as error:
+            if error.kind == "timeout":
+                self._limit()  # It may raise a more specific error.
+            raise
+
+
 def connect(
     target: Client = None,
     *,
@@ -129,10 +200,25 @@ def connect(
     password: str | None = None,
     ca_file: str | os.PathLike[str] | None = None,
 ) -> Cluster:
-    """Reach a cluster through your own client, or by URL (several nodes: separate them with commas).
+    """Connect to a cluster by URL, or through your own client. No request is sent yet.
 
     With a URL or no target, what is not given comes from SERENDEX_URL or SERENDEX_CLOUD_ID,
     SERENDEX_API_KEY or SERENDEX_USER and SERENDEX_PASSWORD, and SERENDEX_CA_FILE.
+
+    Args:
+        target: A URL (separate several nodes with commas), or a synchronous `Elasticsearch` or `OpenSearch`
+            client, which keeps its own credentials and TLS settings.
+        cloud_id: An Elastic Cloud ID, in place of the URL.
+        api_key: An API key in its encoded form.
+        user: The user name for basic authentication.
+        password: That user's password.
+        ca_file: A PEM file with the certificate authority to trust, in place of the system's.
+
+    Returns:
+        A connection that every function takes as its `client`. It is a context manager.
+
+    Raises:
+        InputError: No cluster is named, or a setting cannot be read.
     """
     # Scoring a file reaches this module too, and should not wait for an HTTP library.
     from serendex_indexer.cluster.transports import borrowed_transport, own_transport
@@ -146,21 +232,20 @@ def connect(
         target, cloud_id = setting("SERENDEX_URL"), setting("SERENDEX_CLOUD_ID")
     if not (target or cloud_id):
         raise InputError(
-            "no cluster is named; pass --url, such as http://localhost:9200, or set SERENDEX_URL"
+            "no cluster is named; give its URL, such as http://localhost:9200, or set SERENDEX_URL"
         )
     if target and cloud_id:
         raise InputError("both a URL and a Cloud ID are given; keep the one that names your cluster")
     if not (api_key or user):
         api_key, user = setting("SERENDEX_API_KEY"), setting("SERENDEX_USER")
-    return Cluster(
-        own_transport(
-            url=target,
-            cloud_id=cloud_id,
-            api_key=api_key,
-            login=(user, password or setting("SERENDEX_PASSWORD", "")) if user else None,
-            ca_file=ca_file or setting("SERENDEX_CA_FILE"),
-        )
+    transport = own_transport(
+        url=target,
+        cloud_id=cloud_id,
+        api_key=api_key,
+        login=(user, password or setting("SERENDEX_PASSWORD", "")) if user else None,
+        ca_file=ca_file or setting("SERENDEX_CA_FILE"),
     )
+    return Cluster(transport, on_close=transport.close)
 
 
 def path(*parts: str) -> str:

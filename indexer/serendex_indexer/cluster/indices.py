@@ -1,20 +1,21 @@
-"""What a job needs to know of an index."""
+"""The concrete indices behind a name: their settings, mappings and state."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster, path, serialise
-from serendex_indexer.cluster.reading import search
+from serendex_indexer.cluster.order import write_index_last
+from serendex_indexer.cluster.reading import random_query, search
 from serendex_indexer.cluster.retries import interruption
-from serendex_indexer.cluster.sample import random_query
 from serendex_indexer.fields import Installation
 from serendex_models.errors import ClusterError
 
 WRITE_BLOCK = "index.blocks.write"
 
-_BATCH_BYTES = 4 << 20
+_BATCH_BYTES = 4 << 20  # The low end of the engines' advice for a bulk request, to suit small heaps.
 _LARGEST_BATCH = 4000
-_PROBE = 50
+_DEFAULT_BATCH = 1000  # The engines' own.
+_SIZED_DOCUMENTS = 50
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class Index:
     mappings: dict[str, Any]
     aliases: dict[str, dict[str, Any]]
     data_stream: str | None
+
+    def __str__(self) -> str:
+        return f"index {self.name}"
 
     @property
     def uuid(self) -> str:
@@ -45,6 +49,20 @@ class Index:
         return self.settings.get(WRITE_BLOCK) == "true"
 
     @property
+    def read_only(self) -> bool:
+        """Whether a block forbids changes to the settings and mappings too."""
+        blocks = ("index.blocks.read_only", "index.blocks.read_only_allow_delete")
+        return any(self.settings.get(block) == "true" for block in blocks)
+
+    @property
+    def closed(self) -> bool:
+        return self.settings.get("index.verified_before_close") == "true"
+
+    @property
+    def final_pipeline(self) -> str | None:
+        return self.settings.get("index.final_pipeline")
+
+    @property
     def installed(self) -> Installation | None:
         return Installation.from_mappings(self.mappings)
 
@@ -62,13 +80,31 @@ class Index:
         )
 
 
-def describe_all(cluster: Cluster, name: str, *, missing_ok: bool = False) -> list[Index]:
-    """The concrete indices behind a name."""
-    found = cluster.request("GET", path(name), params={"flat_settings": True}, missing_ok=missing_ok) or {}
+def describe_all(
+    cluster: Cluster, name: str, *, missing_ok: bool = False, expand_wildcards: str | None = None
+) -> list[Index]:
+    """The concrete indices behind a name, oldest first, and the write index at the end."""
+    params = {"flat_settings": True, "expand_wildcards": expand_wildcards}
+    found = cluster.request("GET", path(name), params=params, missing_ok=missing_ok) or {}
+    ordered = {key: found[key] for key in write_index_last(name, found)}
     return [
         Index(key, about["settings"], about["mappings"], about["aliases"], about.get("data_stream"))
-        for key, about in sorted(found.items())
+        for key, about in ordered.items()
     ]
+
+
+def find_indices(cluster: Cluster, target: str) -> list[Index]:
+    """The open and closed indices of a name that a user gave. A pattern never takes in system indices."""
+    found = describe_all(cluster, target, expand_wildcards="open,closed")
+    if "*" in target or target == "_all":
+        found = [index for index in found if not (index.data_stream or index.name).startswith(".")]
+    if not found:
+        raise ClusterError(
+            f"no such index: nothing matches {target}; check the name, or create the index first",
+            status=404,
+            kind="index_not_found_exception",
+        )
+    return found
 
 
 def describe(cluster: Cluster, name: str) -> Index | None:
@@ -91,9 +127,11 @@ def put_settings(cluster: Cluster, index: str, settings: dict[str, Any]) -> None
 
 
 def acknowledged(answer: dict[str, Any], subject: str) -> None:
-    """A change that some node has not confirmed cannot be built on."""
-    if not (answer["acknowledged"] and answer.get("shards_acknowledged", True)):
-        raise interruption(f"not every node confirmed {subject} in time; check the cluster's health")
+    """Raise unless every node has confirmed a change, since the next step may depend on it."""
+    if not (answer.get("acknowledged", True) and answer.get("shards_acknowledged", True)):
+        raise interruption(
+            f"not every node confirmed {subject} in time; check the cluster's health and try again"
+        )
 
 
 def checkpoints(cluster: Cluster, index: Index, *, at_rest: bool = False) -> list[int]:
@@ -123,8 +161,8 @@ def checkpoints(cluster: Cluster, index: Index, *, at_rest: bool = False) -> lis
 
 def batch_size(cluster: Cluster, index: Index, rate: float | None) -> int:
     """Documents in a batch: many where they are small, few enough for the heap where they are large."""
-    body = {"query": random_query({"match_all": {}}), "size": min(_PROBE, index.largest_page)}
+    body = {"query": random_query(), "size": min(_SIZED_DOCUMENTS, index.largest_page)}
     sizes = [len(serialise(hit["_source"])) for hit in search(cluster, index.name, body)["hits"]["hits"]]
-    fitting = _BATCH_BYTES * len(sizes) // sum(sizes) if sizes else 1000
+    fitting = _BATCH_BYTES * len(sizes) // sum(sizes) if sizes else _DEFAULT_BATCH
     # The engine throttles by pausing between batches, so a batch of a second's worth keeps the load even.
     return max(1, min(fitting, index.largest_page, int(rate or fitting)))

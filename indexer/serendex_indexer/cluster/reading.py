@@ -1,4 +1,4 @@
-"""Reading an index in full. An answer that lacks a shard is an error here, never a shorter answer."""
+"""Searching and reading an index. A reply that lacks a shard is an error here, never a shorter result."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -15,7 +15,7 @@ _KEEP_ALIVE = "5m"
 
 def search(cluster: Cluster, index: str, body: Mapping[str, Any], **params: Any) -> Any:
     """One search, answered by every shard."""
-    return _whole(cluster.request("POST", path(index, "_search"), params=params, body=body), index)
+    return require_complete(cluster.request("POST", path(index, "_search"), params=params, body=body), index)
 
 
 def count(cluster: Cluster, index: str, query: Mapping[str, Any] | None = None, **params: Any) -> int:
@@ -26,7 +26,7 @@ def count(cluster: Cluster, index: str, query: Mapping[str, Any] | None = None, 
 def refresh(cluster: Cluster, index: str) -> None:
     """Make every acknowledged write searchable on every copy."""
     if not (cluster.engine.serverless and cluster.engine.opensearch):  # Amazon's has no such request.
-        _whole(cluster.request("POST", path(index, "_refresh")), index)
+        require_complete(cluster.request("POST", path(index, "_refresh")), index)
 
 
 def scroll(
@@ -42,7 +42,7 @@ def scroll(
             if left <= 0:
                 return
             more = {"scroll": _KEEP_ALIVE, "scroll_id": answer["_scroll_id"]}
-            answer = _whole(cluster.request("POST", "/_search/scroll", body=more), index)
+            answer = require_complete(cluster.request("POST", "/_search/scroll", body=more), index)
         if left:
             raise interruption(f"a read of {index} ended early; check the cluster's health and try again")
     finally:
@@ -51,14 +51,56 @@ def scroll(
                 cluster.request("DELETE", "/_search/scroll", body={"scroll_id": answer["_scroll_id"]})
 
 
-def _whole(answer: Any, index: str) -> Any:
-    shards = answer["_shards"]
-    # A search counts a shard with no live copy neither as failed nor as successful.
-    absent = "hits" in answer and shards["successful"] < shards["total"]
-    if shards["failed"] or absent or answer.get("timed_out"):
-        failures = shards.get("failures") or [{"reason": "it is unavailable"}]
+def missing_part(reply: Mapping[str, Any]) -> str | None:
+    """Why a reply of status 200 is incomplete, or None if it is complete."""
+    shards, clusters = reply.get("_shards", {}), reply.get("_clusters", {})
+    if failures := shards.get("failures"):
+        return reason(failures[0].get("reason"))
+    # A search counts a shard with no live copy neither as failed nor as successful. A refresh counts
+    # unassigned replicas in its total, and is complete without them.
+    if shards.get("failed") or ("hits" in reply and shards.get("successful", 0) < shards.get("total", 0)):
+        return "a shard is unavailable"
+    if clusters.get("successful", 0) < clusters.get("total", 0):
+        return "a remote cluster is unavailable"
+    return "the search timed out" if reply.get("timed_out") else None
+
+
+def require_complete(reply: Any, index: str) -> Any:
+    """The reply, if it is complete. Otherwise raises an error that `with_retries` takes as transient."""
+    if why := missing_part(reply):
         raise interruption(
-            f"a shard of {index} did not answer ({reason(failures[0].get('reason'))}); "
-            "check the cluster's health and try again"
+            f"a shard of {index} did not answer ({why}); check the cluster's health and try again"
         )
-    return answer
+    return reply
+
+
+def has_sequence_numbers(cluster: Cluster, index: str) -> bool:
+    """Whether searches may use `_seq_no`, which Elasticsearch's time-series indices can leave out."""
+    body = {"size": 1, "terminate_after": 1, "_source": False, "sort": ["_seq_no"]}
+    try:
+        reply = cluster.request(
+            "POST", path(index, "_search"), params={"ignore_unavailable": True}, body=body
+        )
+    except ClusterError as error:
+        if error.status != 400:
+            raise
+        return False
+    return "_seq_no" not in (missing_part(reply) or "")
+
+
+def random_query(
+    among: Mapping[str, Any] | None = None, *, share: float = 1.0, seed: int | None = None
+) -> dict[str, Any]:
+    """A query that matches about `share` of the documents of `among`, with random scores from 0 to 1.
+
+    A `seed` makes the choice repeatable, and needs an index that `has_sequence_numbers`.
+    """
+    chance = {} if seed is None else {"seed": seed % 2**31, "field": "_seq_no"}
+    return {
+        "function_score": {
+            "query": among or {"match_all": {}},
+            "functions": [{"random_score": chance}],
+            "boost_mode": "replace",
+            "min_score": 1 - share,
+        }
+    }

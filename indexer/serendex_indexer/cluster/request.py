@@ -1,7 +1,11 @@
-"""A request, and the one method that a way of sending it must have."""
+"""A request, and the interface of whatever sends it."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Protocol
+
+# Not /_search/scroll, which moves a cursor: a repeat would skip a page.
+_READS_BY_POST = re.compile(r"(/[^/]+)?/_(m?search(/template)?|count|mget|field_caps|analyze)")
 
 
 @dataclass(frozen=True)
@@ -12,6 +16,13 @@ class Request:
     body: bytes | None
     headers: dict[str, str]
     timeout: float
+
+    @property
+    def is_read(self) -> bool:
+        """Whether it changes nothing, and so may be sent again."""
+        return self.method in ("GET", "HEAD") or (
+            self.method == "POST" and _READS_BY_POST.fullmatch(self.path) is not None
+        )
 
 
 class Transport(Protocol):

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from serendex_indexer.cluster.connection import Client, Cluster, connect
-from serendex_indexer.cluster.reading import count, scroll
+from serendex_indexer.cluster.reading import count, has_sequence_numbers, random_query, scroll
 from serendex_indexer.cluster.retries import with_retries
 from serendex_indexer.fields import list_text_fields, value_of
 from serendex_models.errors import InputError
 from serendex_models.progress import bar
 
-_Draw = tuple[float, str, str, dict[str, Any]]
+_Draw = tuple[float, str, str, dict[str, Any]]  # random score, id, index, row
 
 
 def sample(
@@ -20,8 +20,9 @@ def sample(
 ) -> list[dict[str, Any]]:
     """Up to `size` documents of those that have any of `fields`, each with the same chance.
 
-    A row holds each field under its dotted name: None, its value, or a list of its values. The cluster
-    draws the lots, so little more than the sample travels. The same index and seed give the same rows.
+    A row holds each field under its dotted name: None, its value, or a list of its values. Sampling runs
+    in the cluster, to limit transfer. The same index and seed give the same rows, unless the index keeps no
+    sequence numbers.
     """
     if size < 1:
         raise InputError(f"a sample of {size} documents is empty; ask for at least one")
@@ -32,9 +33,9 @@ def sample(
         total = count(cluster, index)
     if not total:
         raise InputError(f"{index} has no documents; load some first, with `serendex load`")
-    # Six standard deviations more than `size`, so that too few winners are a one in a billion chance.
+    # Six standard deviations more than `size`, so that a short sample is a one in a billion chance.
     share = min(1.0, (size + 6 * math.sqrt(size) + 20) / total)
-    query = random_query(among, share=share, seed=seed)
+    query = random_query(among, share=share, seed=seed if has_sequence_numbers(cluster, index) else None)
     drawn = with_retries(
         lambda: heapq.nlargest(
             size, _draws(cluster, index, query, fields, min(size, total)), key=lambda d: d[:3]
@@ -50,19 +51,6 @@ def sample(
                 f"(its text fields are: {list_text_fields(cluster, index)})"
             )
     return rows
-
-
-def random_query(among: Mapping[str, Any], *, share: float = 1.0, seed: int = 0) -> dict[str, Any]:
-    """A query that scores documents at random from 0 to 1, and matches about `share` of them."""
-    chance = {"seed": seed % 2**31, "field": "_seq_no"}
-    return {
-        "function_score": {
-            "query": among,
-            "functions": [{"random_score": chance}],
-            "boost_mode": "replace",
-            "min_score": 1 - share,
-        }
-    }
 
 
 def _draws(

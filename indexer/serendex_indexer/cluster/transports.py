@@ -1,9 +1,11 @@
 """How a request travels: over our own connection, or through the user's client."""
 
 import inspect
+import itertools
 import json
 import os
 import ssl
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,12 +14,16 @@ from urllib.parse import urlencode
 import elastic_transport
 from elastic_transport import NodeConfig
 from elastic_transport.client_utils import basic_auth_to_header, parse_cloud_id, url_to_node_config
-from urllib3.util import parse_url
+from urllib3.exceptions import ConnectTimeoutError
+from urllib3.util import Timeout, parse_url
 
 from serendex_indexer.cluster.request import Request, Transport
 from serendex_models.errors import ClusterError, InputError
 
-_CONNECTIONS_PER_NODE = 32
+_CONNECTIONS_PER_NODE = 32  # More than the threads of any command or of the service.
+_CONNECT_SECONDS = 5.0  # With another node to try. Long enough for TCP to resend a lost packet twice.
+_AVOID_SECONDS = 30.0  # How long a node that failed is tried last: about the time that it takes to restart.
+_NODE_UNAVAILABLE = (502, 503, 504)
 
 
 def own_transport(
@@ -27,7 +33,7 @@ def own_transport(
     api_key: str | None,
     login: tuple[str, str] | None,
     ca_file: str | os.PathLike[str] | None,
-) -> Transport:
+) -> "NodesTransport":
     """Elastic's transport layer without its client, which refuses OpenSearch and older servers."""
     nodes = [_node(part.strip()) for part in url.split(",")] if url else [_cloud_node(cloud_id or "")]
     headers = {}
@@ -46,7 +52,7 @@ def own_transport(
         )
         for node in nodes
     ]
-    return _OwnTransport(configured)
+    return NodesTransport(configured)
 
 
 def borrowed_transport(client: Any) -> Transport:
@@ -61,37 +67,89 @@ def borrowed_transport(client: Any) -> Transport:
     return _ElasticsearchClient(client) if "elasticsearch" in packages else _OpenSearchClient(client)
 
 
-class _OwnTransport:
+class NodesTransport:
+    """Uses the nodes in turn. A read goes on to the next node, and so does a write that never left."""
+
     def __init__(self, nodes: list[NodeConfig]) -> None:
         self.name = ",".join(f"{node.scheme}://{node.host}:{node.port}{node.path_prefix}" for node in nodes)
-        self._transport = elastic_transport.Transport(
-            nodes, max_retries=0, retry_on_status=(), meta_header=False
-        )
+        self._nodes = [
+            elastic_transport.Transport([node], max_retries=0, retry_on_status=(), meta_header=False)
+            for node in nodes
+        ]
+        self._turns = itertools.count()
+        self._avoid_until = dict.fromkeys(self._nodes, 0.0)
+        self._closed = False
+
+    def close(self) -> None:
+        self._closed = True
+        for node in self._nodes:
+            node.close()
 
     def send(self, request: Request) -> tuple[int, Any]:
+        if self._closed:
+            raise ClusterError(f"the connection to {self.name} has been closed; connect again")
+        *others, last = self._in_order()
         with _unanswered(self.name, request):
-            meta, answer = self._transport.perform_request(
-                request.method,
-                f"{request.path}?{urlencode(request.params)}" if request.params else request.path,
-                headers=request.headers,
-                body=request.body or None,
-                request_timeout=request.timeout,
-            )
+            for node in others:
+                if answer := self._try(node, request):
+                    return answer
+            try:
+                return self._send(last, request, request.timeout)
+            except elastic_transport.ConnectionError as error:
+                # A proxy may have closed the idle socket just as the read went out.
+                if not request.is_read or _never_connected(error):
+                    raise
+                return self._send(last, request, request.timeout)
+
+    def _in_order(self) -> list[elastic_transport.Transport]:
+        first, now = next(self._turns) % len(self._nodes), time.monotonic()
+        rotated = self._nodes[first:] + self._nodes[:first]
+        return sorted(rotated, key=lambda node: self._avoid_until[node] > now)
+
+    def _try(self, node: elastic_transport.Transport, request: Request) -> tuple[int, Any] | None:
+        """None where the request should go to the next node."""
+        timeout = Timeout(connect=min(_CONNECT_SECONDS, request.timeout / 2), read=request.timeout)
+        try:
+            status, answer = self._send(node, request, timeout)
+            if not (request.is_read and status in _NODE_UNAVAILABLE):
+                return status, answer
+        except (elastic_transport.ConnectionError, elastic_transport.ConnectionTimeout) as error:
+            self._avoid_until[node] = time.monotonic() + _AVOID_SECONDS
+            # A read that timed out has used up its time, and may be just as slow elsewhere.
+            lost = request.is_read and isinstance(error, elastic_transport.ConnectionError)
+            if not (lost or _never_connected(error)):
+                raise
+        return None
+
+    def _send(self, node: elastic_transport.Transport, request: Request, timeout: Any) -> tuple[int, Any]:
+        meta, answer = node.perform_request(
+            request.method,
+            f"{request.path}?{urlencode(request.params)}" if request.params else request.path,
+            headers=request.headers,
+            body=request.body or None,
+            request_timeout=timeout,
+        )
         return meta.status, answer
+
+
+def _never_connected(error: elastic_transport.TransportError) -> bool:
+    # urllib3 reports a refused connection and an unknown host as subclasses of this.
+    return any(isinstance(cause, ConnectTimeoutError) for cause in (error.__cause__, *error.errors))
 
 
 class _ElasticsearchClient:
     name = "the cluster"
 
     def __init__(self, client: Any) -> None:
-        self._client = client.options(max_retries=0, ignore_status=range(300, 600))
+        self._client = client.options(ignore_status=range(300, 600), retry_on_timeout=False)
 
     def send(self, request: Request) -> tuple[int, Any]:
         from elasticsearch import UnsupportedProductError
 
+        retries = {} if request.is_read else {"max_retries": 0}
         try:
             with _unanswered(self.name, request):
-                response = self._client.options(request_timeout=request.timeout).perform_request(
+                response = self._client.options(request_timeout=request.timeout, **retries).perform_request(
                     request.method,
                     request.path,
                     params=request.params,
@@ -112,7 +170,16 @@ class _OpenSearchClient:
         self._client = client
 
     def send(self, request: Request) -> tuple[int, Any]:
-        from opensearchpy.exceptions import TransportError
+        for _ in range(self._client.transport.max_retries if request.is_read else 0):
+            try:
+                return self._send_once(request)
+            except ClusterError as error:
+                if error.kind != "connection":
+                    raise
+        return self._send_once(request)
+
+    def _send_once(self, request: Request) -> tuple[int, Any]:
+        from opensearchpy.exceptions import ConnectionTimeout, TransportError
 
         # The client's transport retries every method, so the request goes straight to one of its connections.
         connection = self._client.transport.get_connection()
@@ -130,7 +197,7 @@ class _OpenSearchClient:
             self._client.transport.mark_dead(connection)
             raise ClusterError(
                 f"no answer from the cluster ({type(error).__name__}); check the client's hosts",
-                kind="connection",
+                kind="timeout" if isinstance(error, ConnectionTimeout) else "connection",
             ) from error
         return status, json.loads(text) if text and "json" in headers.get("content-type", "") else text
 
@@ -141,8 +208,8 @@ def _unanswered(name: str, request: Request) -> Iterator[None]:
         yield
     except elastic_transport.TlsError as error:
         raise ClusterError(
-            f"TLS with {name} failed ({_first_cause(error)}); for a private certificate authority pass "
-            "--ca-file or set SERENDEX_CA_FILE, and for a cluster without TLS use http://",
+            f"TLS with {name} failed ({_first_cause(error)}); for a private certificate authority give "
+            "its CA file or set SERENDEX_CA_FILE, and for a cluster without TLS use http://",
             kind="tls",
         ) from error
     except elastic_transport.ConnectionTimeout as error:
@@ -154,7 +221,7 @@ def _unanswered(name: str, request: Request) -> Iterator[None]:
     except elastic_transport.TransportError as error:
         raise ClusterError(
             f"no cluster answers at {name} ({_first_cause(error)}); check that it is running, and check "
-            "--url or SERENDEX_URL, including http:// or https://",
+            "the URL (or SERENDEX_URL), including http:// or https://",
             kind="connection",
         ) from error
 

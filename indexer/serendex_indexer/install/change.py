@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster
-from serendex_models.errors import ClusterError
+from serendex_indexer.cluster.indices import acknowledged
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,4 @@ class Change:
 
     def apply(self, cluster: Cluster) -> None:
         reply = cluster.request(self.method, self.path, body=self.body, missing_ok=self.method == "DELETE")
-        # The next step may count on every node having seen this one.
-        if reply and not reply.get("acknowledged", True):
-            raise ClusterError(
-                f"not every node confirmed this step in time: {self.description}; run the command again"
-            )
+        acknowledged(reply or {}, f"the step to {self.description}")

@@ -8,21 +8,23 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from serendex_indexer.cluster.connection import Client, Cluster, connect, path
+from serendex_indexer.cluster.indices import Index, find_indices
 from serendex_indexer.fields import PREFIX, PROPERTIES, Installation, not_installed
 from serendex_indexer.install import search_template, trial
 from serendex_indexer.install.change import Change
 from serendex_indexer.install.cleanup import list_pipelines, removals, wait_for_writes
-from serendex_indexer.install.indices import Index, find_indices
+from serendex_indexer.install.indices import IndexPlace
 from serendex_indexer.install.mapping import Json, refuse_clash, vector_field
 from serendex_indexer.install.templates import Template, find_templates
 from serendex_indexer.pipeline.compilation import compile_scorer
 from serendex_indexer.pipeline.pipelines import ScoringPipeline, is_ours, made_for
 from serendex_indexer.processor import Processor
+from serendex_indexer.reindex.state.recovery import recover
 from serendex_models.errors import ClusterError
 from serendex_models.progress import log
 from serendex_models.surprise.model import SurpriseModel
 
-Place = Index | Template
+Place = IndexPlace | Template
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ def install(
     wanted = Installation(
         model=model.id, fields=processor.fields, prefix=prefix, dense=dense, coverage=model.coverage
     )
+    if not dry_run:
+        recover(cluster)
     indices = find_indices(cluster, index)
     places = _places(cluster, index, indices)
     properties = PROPERTIES | ({"vector": vector_field(cluster, model.topic_count)} if dense else {})
@@ -80,6 +84,8 @@ def install(
 def uninstall(client: Client, *, index: str, dry_run: bool = False) -> Outcome:
     """Put back the settings and templates that `install` found. Mapped fields and scores stay."""
     cluster = connect(client)
+    if not dry_run:
+        recover(cluster)
     try:
         indices = find_indices(cluster, index)
     except ClusterError as error:
@@ -105,7 +111,12 @@ def _places(cluster: Cluster, target: str, indices: Sequence[Index]) -> list[Pla
         raise ClusterError(f"{target} is read-only; lift its index.blocks setting first")
     if frozen:
         log.warning("Read-only, and so left as they are: %s", ", ".join(frozen))
-    return [*find_templates(cluster, target, indices), *(index for index in indices if not index.read_only)]
+    if closed := [index.name for index in indices if index.closed]:
+        if len(closed) == len(indices):
+            raise ClusterError(f"{target} is closed; open it first")
+        log.warning("Closed, and so left as they are: %s. Open them and run this again.", ", ".join(closed))
+    changeable = [IndexPlace(**vars(index)) for index in indices if not (index.read_only or index.closed)]
+    return [*find_templates(cluster, target, indices), *changeable]
 
 
 def _warn_of_changed_options(old: Installation | None, new: Installation, client_side: bool) -> None:

@@ -1,28 +1,18 @@
-"""The concrete indices behind a name, and the changes that install on one or uninstall from it."""
+"""The changes that install on one index, or uninstall from it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from serendex_indexer.cluster.connection import Cluster, path
+from serendex_indexer.cluster.connection import path
+from serendex_indexer.cluster.indices import Index
 from serendex_indexer.fields import META_KEY, Installation
 from serendex_indexer.install.change import Change
 from serendex_indexer.install.mapping import Json, lacking
-from serendex_models.errors import ClusterError
 
 
 @dataclass(frozen=True)
-class Index:
-    name: str
-    mappings: Json
-    installed: Installation | None
-    final_pipeline: str | None
-    stream: str | None
-    read_only: bool
-    most_hits: int
-
-    def __str__(self) -> str:
-        return f"index {self.name}"
+class IndexPlace(Index):
+    """An index, with the same methods for planning as a `Template` has."""
 
     def installing(self, installed: Installation, properties: Mapping[str, Json]) -> list[Change]:
         """The mapping goes first, so that the pipeline never writes a field that is not mapped."""
@@ -53,31 +43,3 @@ class Index:
     def _users_meta(self) -> Json:
         # A mapping update replaces the whole of `_meta`.
         return {key: value for key, value in self.mappings.get("_meta", {}).items() if key != META_KEY}
-
-
-def find_indices(cluster: Cluster, target: str) -> list[Index]:
-    """The indices of a name, alias, data stream or pattern. A pattern never takes in system indices."""
-    found = [_index(name, about) for name, about in sorted(cluster.request("GET", path(target)).items())]
-    if "*" in target or target == "_all":
-        found = [index for index in found if not (index.stream or index.name).startswith(".")]
-    if not found:
-        raise ClusterError(
-            f"no such index: nothing matches {target}; check the name, or create the index first",
-            status=404,
-            kind="index_not_found_exception",
-        )
-    return found
-
-
-def _index(name: str, about: Mapping[str, Any]) -> Index:
-    settings = about["settings"]["index"]
-    blocks = settings.get("blocks", {})
-    return Index(
-        name,
-        about["mappings"],
-        Installation.from_mappings(about["mappings"]),
-        settings.get("final_pipeline"),
-        about.get("data_stream"),
-        read_only=any(blocks.get(block) == "true" for block in ("read_only", "read_only_allow_delete")),
-        most_hits=int(settings.get("max_result_window", 10_000)),
-    )

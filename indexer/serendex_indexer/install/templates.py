@@ -8,9 +8,9 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster, path
+from serendex_indexer.cluster.indices import Index
 from serendex_indexer.fields import META_KEY, Installation
 from serendex_indexer.install.change import Change
-from serendex_indexer.install.indices import Index
 from serendex_indexer.install.mapping import Json
 from serendex_models.progress import log
 
@@ -98,7 +98,7 @@ class Template:
 
 def find_templates(cluster: Cluster, target: str, indices: Sequence[Index]) -> list[Template]:
     """The templates that serve only the target. An index named outright does not roll, so it has none."""
-    names = {index.stream or index.name for index in indices if index.name not in target.split(",")}
+    names = {index.data_stream or index.name for index in indices if index.name not in target.split(",")}
     if not names:
         return []
     stored = _stored(cluster)

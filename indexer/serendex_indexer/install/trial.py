@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster
-from serendex_indexer.cluster.reading import search
+from serendex_indexer.cluster.indices import Index
+from serendex_indexer.cluster.reading import random_query, search
 from serendex_indexer.fields import Installation, text_of, values_of
-from serendex_indexer.install.indices import Index
 from serendex_indexer.install.mapping import Json, flatten
 from serendex_indexer.pipeline.pipelines import ScoringPipeline, simulate
 from serendex_indexer.processor import Processor
@@ -29,9 +29,9 @@ def sample(cluster: Cluster, target: str, indices: Sequence[Index], installed: I
         return []
     prefix = installed.prefix
     body = {
-        "size": min(_SAMPLE, *(index.most_hits for index in indices)),
+        "size": min(_SAMPLE, *(index.largest_page for index in indices)),
         "terminate_after": 100 * _SAMPLE,
-        "query": {"function_score": {"random_score": {}}},
+        "query": random_query(),
         "_source": [*installed.fields, prefix, f"{prefix}.*"],
     }
     hits = search(cluster, target, body, ignore_unavailable=True)["hits"]["hits"]

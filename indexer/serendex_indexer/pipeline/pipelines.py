@@ -17,7 +17,7 @@ from typing import Any, Self
 
 from serendex_indexer import fields
 from serendex_indexer.cluster.connection import Cluster, path
-from serendex_indexer.cluster.reading import search
+from serendex_indexer.cluster.reading import random_query, search
 from serendex_indexer.fields import Installation
 from serendex_indexer.pipeline.lookup import PART_BYTES, json_size
 from serendex_models.errors import ClusterError, ModelError
@@ -103,9 +103,7 @@ def rescore_script(cluster: Cluster, installed: Installation) -> Json | None:
 
 def failures_are_curable(cluster: Cluster, index: str, installed: Installation) -> bool:
     """Whether the pipeline now scores documents on which it failed, going by a sample of them."""
-    query = {
-        "function_score": {"query": fields.failed(installed), "random_score": {}, "boost_mode": "replace"}
-    }
+    query = random_query(fields.failed(installed))
     hits = search(cluster, index, {"size": 20, "query": query})["hits"]["hits"]
     if not hits or installed.pipeline is None:
         return bool(hits)

@@ -7,6 +7,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import psutil
 import pytest
 import trustme
 from elasticsearch import Elasticsearch
@@ -14,6 +15,7 @@ from opensearchpy import OpenSearch
 
 from serendex_indexer.cluster.connection import Engine, connect, path
 from serendex_indexer.cluster.local import free_port
+from serendex_indexer.status import status
 from serendex_models.errors import ClusterError, InputError
 
 SECRET = "s3cr3t/é@x"
@@ -50,6 +52,7 @@ def server(answer, authority=None):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
+        listener.handle_error = lambda *_: None  # An answer that raises hangs up.
         if authority:
             context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
             authority.issue_cert("localhost").configure_cert(context)
@@ -79,7 +82,7 @@ def front(cluster, tmp_path):
 
 def test_tls_is_verified_by_default(front, environment):
     address, ca_file = front
-    with pytest.raises(ClusterError, match=r"TLS.*--ca-file"):
+    with pytest.raises(ClusterError, match=r"TLS.*SERENDEX_CA_FILE"):
         connect(address, api_key="a2V5").request("GET", "/")
     with pytest.raises(ClusterError, match=r"TLS.*mismatch"):
         connect(address.replace("localhost", "127.0.0.1"), api_key="a2V5", ca_file=ca_file).request(
@@ -217,3 +220,99 @@ def test_the_users_opensearch_client_carries_our_requests(url, index):
     assert borrowed.request("HEAD", path(index), missing_ok=True) is None
     borrowed.request("POST", path(index, "_bulk"), params={"refresh": True}, body=b'{"index":{}}\n{"a":1}\n')
     assert borrowed.request("POST", path(index, "_count"), body={"query": {"term": {"a": 1}}})["count"] == 1
+
+
+@pytest.mark.parametrize(
+    "client", [",".join, Elasticsearch, OpenSearch], ids=["url", "elastic", "opensearch"]
+)
+def test_a_read_goes_on_to_the_next_node(client):
+    with server(lambda _: (200, {"count": 3})) as address:
+        for _ in range(4):
+            cluster = connect(client([f"http://127.0.0.1:{free_port()}", address]))
+            assert [cluster.request("POST", "/a/_count", body={}) for _ in "12"] == [{"count": 3}] * 2
+
+
+def test_a_write_goes_on_only_if_it_never_left():
+    seen = []
+
+    def hang_up(request):
+        seen.append("first")
+        raise ConnectionAbortedError
+
+    def answer(request):
+        seen.append("second")
+        return 200, {}
+
+    with server(hang_up) as broken, server(answer) as working:
+        connect(f"http://127.0.0.1:{free_port()},{working}").request("POST", "/_reindex", body={})
+        assert seen == ["second"]
+        for target in ("/_reindex", "/_search/scroll"):
+            with pytest.raises(ClusterError, match="no cluster answers"):
+                connect(f"{broken},{working}").request("POST", target, body={})
+        assert seen == ["second", "first", "first"]
+        cluster = connect(f"{broken},{working}")
+        for _ in range(3):
+            cluster.request("POST", "/a/_search", body={})
+        assert seen[3:] == ["first", "second", "second", "second"]
+
+
+def test_a_read_passes_a_node_that_is_starting():
+    with server(lambda _: (503, {})) as starting, server(lambda _: (200, {"up": True})) as working:
+        assert connect(f"{starting},{working}").request("GET", "/a") == {"up": True}
+
+
+def test_a_timeout_caps_every_request_and_may_stop_it():
+    def stop():
+        raise TimeoutError
+
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        cluster = connect(f"http://127.0.0.1:{silent.getsockname()[1]}")
+        with pytest.raises(ClusterError, match=r"within 0\.05 s"):
+            cluster.with_timeout(0.05).request("GET", "/")
+        with pytest.raises(TimeoutError):
+            cluster.with_timeout(stop).request("GET", "/")
+
+
+def test_closing_releases_our_sockets_and_not_the_users(url):
+    def sockets():
+        return {each.laddr for each in psutil.Process().net_connections()}
+
+    before = sockets()
+    with connect(url) as cluster:
+        cluster.request("GET", "/")
+        assert sockets() - before
+    assert not sockets() - before
+    with pytest.raises(ClusterError, match="has been closed"):
+        cluster.request("GET", "/")
+    client = OpenSearch(url)
+    with connect(client) as borrowed:
+        borrowed.request("GET", "/")
+    assert sockets() - before
+    assert client.ping()
+
+
+@pytest.mark.parametrize(
+    ("reason", "health", "engine"),
+    [
+        ("action [cluster:monitor/main] is unauthorized for user [ada]", 403, Engine(False, ())),
+        ("action [cluster:monitor/main] is unauthorized for API key id [a]", 410, Engine(False, (), True)),
+        ("no permissions for [cluster:monitor/main] and User [name=ada]", 403, Engine(True, ())),
+    ],
+)
+def test_engines_are_told_apart_without_the_monitor_privilege(reason, health, engine):
+    refusal = {"error": {"type": "security_exception", "reason": reason}}
+    with server(lambda request: (403 if request.path == "/" else health, refusal)) as address:
+        assert connect(address).engine == engine
+
+
+def test_a_client_that_is_newer_than_the_server_is_told_the_cure():
+    error = {
+        "type": "media_type_header_exception",
+        "reason": "Invalid media-type value on headers [Accept, Content-Type]",
+        "caused_by": {"reason": "Accept version must be either version 8 or 7, but found 9."},
+    }
+    with (
+        server(lambda _: (400, {"error": error})) as address,
+        pytest.raises(ClusterError, match=r"pip install 'elasticsearch>=8,<9'.*URL"),
+    ):
+        status(Elasticsearch(address), index="products")
