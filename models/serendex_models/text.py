@@ -77,6 +77,13 @@ def split(texts: Sequence[str]) -> list[bytes]:
     return (b" " + END + b" ").join([*map(_prepare, texts), b""]).translate(_ASCII_FOLD).split()
 
 
+def strip_markup(text: str) -> str:
+    """The text without HTML tags, scripts and styles, and with its entities decoded."""
+    if "<" in text:
+        text = "".join(_outside_tags(text))
+    return _ENTITY.sub(_entity, text) if "&" in text else text
+
+
 def is_unspaced(word: str) -> bool:
     """Whether a normalised word is in a script that is written without spaces."""
     return _UNSPACED_RUN.match(word) is not None
@@ -108,10 +115,8 @@ def _decomposed(unit: str) -> str:
 def _prepare(text: str) -> bytes:
     """Every step but the folding of ASCII, which is faster done on many texts at once."""
     text = text[:MAX_CHARACTERS]
-    if "<" in text:
-        text = "".join(_outside_tags(text))
-    if "&" in text:
-        text = _ENTITY.sub(_entity, text)
+    if "<" in text or "&" in text:
+        text = strip_markup(text)
     if not text.isascii():
         text = _REPLACED.sub(lambda found: REPLACED[found[0]], text)
         text = _in_form("NFKD", text)[:MAX_DECOMPOSED]
