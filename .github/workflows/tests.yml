@@ -27,12 +27,35 @@ jobs:
           python-version: "3.11"
       - run: make lint wheel test
 
+  lowest-versions:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make lowest
+
+  without-an-engine:
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.system }}
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: pip install --constraint constraints.txt --editable ".[train,ja,dev]"
+      - run: pytest -m "not engine" tests/models tests/plugin/cli tests/plugin/files tests/plugin/query tests/test_stored.py
+
   elasticsearch:
     runs-on: ubuntu-latest
     strategy:
       fail-fast: false
       matrix:
-        version: [8.19.5, 9.1.5]
+        version: [8.19.5, 9.1.5, 9.6.0]
     services:
       elasticsearch:
         image: elasticsearch:${{ matrix.version }}
@@ -54,4 +77,9 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
+      - run: make .venv/.test
+      - name: Use the official client of the server's major version
+        run: .venv/bin/pip install "elasticsearch==${VERSION%%.*}.*"
+        env:
+          VERSION: ${{ matrix.version }}
       - run: make test
