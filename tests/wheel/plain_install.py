@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.corpus import surprise_model
-from tests.support.glossary import terms_model
+from tests.support.corpus import products, surprise_model
+from tests.support.glossary import train
 from tests.support.programs import serving
 
 ROOT = Path(__file__).parents[2]
@@ -26,7 +26,7 @@ def home(wheel, tmp_path_factory):
     venv.create(folder, with_pip=True)
     subprocess.run([folder / "bin" / "pip", "install", "--quiet", wheel], check=True, capture_output=True)
     surprise_model().save(folder / "surprise")
-    terms_model().save(folder / "terms")
+    train(encoder="auto").save(folder / "terms")  # As by default, so that serving needs the tokenizer.
     return folder
 
 
@@ -64,8 +64,6 @@ def test_training_is_left_out_and_says_how_to_get_it(home):
 
 
 def test_the_main_job(home, url, index):
-    from tests.support.corpus import products
-
     titles = products(200, 1)[0]
     (home / "rows.jsonl").write_text("".join(json.dumps({"title": title}) + "\n" for title in titles))
     scored = [
@@ -74,7 +72,8 @@ def test_the_main_job(home, url, index):
     assert [row["surprise"]["score"] for row in scored] == pytest.approx(
         surprise_model().score(titles), abs=1e-4
     )
-    assert "soda" in output(home, "serendex", "suggest", "terms", "fizzy sweet drink")
+    # The glossary has neither word, so only the encoder can answer.
+    assert "soda" in output(home, "serendex", "suggest", "terms", "sparkling lemonade").splitlines()[1]
 
     cluster = ["--url", url, "--index", index]
     output(home, "serendex", "load", "rows.jsonl", *cluster)
