@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from serendex.demo.foods import foods_file
-from serendex.files.common import Row
 from serendex.files.rows import read_rows
 from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.fields import installation, scored
 from serendex_indexer.install import install
 from serendex_indexer.load import load
 from serendex_models.errors import ClusterError
+from serendex_models.folder import FORMAT, read_manifest
 from serendex_models.progress import log
 from serendex_models.surprise.model import SurpriseModel
 
@@ -43,20 +44,20 @@ class Demo:
 
     @property
     def trained(self) -> bool:
-        return self.surprise.exists() and self.terms.exists()
+        return _is_current(self.surprise) and _is_current(self.terms)
 
     @cached_property
-    def foods(self) -> list[Row]:
+    def foods(self) -> list[dict[str, Any]]:
         return list(read_rows(foods_file(self.folder)))
 
     def train(self, *, encoder: str | None = "auto") -> None:
-        if not self.surprise.exists():
+        if not _is_current(self.surprise):
             from serendex_models.surprise.train.training import train_surprise
 
             titles, categories = self._column("title"), self._column("category")
             log.info("Training the surprise model on %s food names", f"{len(titles):,}")
             train_surprise(titles, groups=categories).save(self.surprise)
-        if not self.terms.exists():
+        if not _is_current(self.terms):
             from serendex_models.terms.train.training import train_terms
 
             log.info("Training the term model on the same names, with no labels")
@@ -81,3 +82,8 @@ class Demo:
 
     def _column(self, name: str) -> list[str]:
         return [row[name] for row in self.foods]
+
+
+def _is_current(model: Path) -> bool:
+    """A model that an earlier release left is trained again, so that the demo shows this release."""
+    return model.exists() and read_manifest(model).format == FORMAT
