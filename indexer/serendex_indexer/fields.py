@@ -13,7 +13,7 @@ from serendex_indexer.cluster.order import write_index_last
 from serendex_models.errors import ClusterError, InputError
 
 PREFIX = "surprise"
-FORMAT = 1
+FORMAT = 2
 META_KEY = "serendex"
 
 PROPERTIES: dict[str, dict[str, Any]] = {
@@ -21,7 +21,8 @@ PROPERTIES: dict[str, dict[str, Any]] = {
     "rank": {"type": "rank_feature"},
     "topics": {"type": "rank_features"},
     "model": {"type": "keyword"},
-    "coverage": {"type": "float", "index": False},
+    # With doc values, a query for "1" that names no field would match most documents.
+    "coverage": {"type": "float", "index": False, "doc_values": False},
     "digest": {"type": "integer", "index": False, "doc_values": False},
     "error": {"type": "keyword"},
 }
@@ -36,6 +37,8 @@ class Installation:
 
     `pipeline` only scores. `final_pipeline` is the attached one: the same, or one that first runs
     `previous_pipeline`, the setting that `install` found. `coverage` is the model's on its training text.
+    `targets` are the names that `install` was given for this model; format 1 did not record them.
+    `rank_features` is false where the index had already mapped `rank` or `topics` as plain numbers.
     """
 
     model: str
@@ -46,13 +49,21 @@ class Installation:
     final_pipeline: str | None = None
     previous_pipeline: str | None = None
     coverage: float | None = None
+    targets: tuple[str, ...] = ()
+    rank_features: bool = True
+    format: int = FORMAT
 
     @property
     def client_side(self) -> bool:
         return self.pipeline is None
 
+    @property
+    def restores_numbers(self) -> bool:
+        """Whether the pipeline writes large and small decimals back in plain digits."""
+        return self.format >= 2 and not self.client_side
+
     def to_meta(self) -> dict[str, Any]:
-        record = {"format": FORMAT, **asdict(self), "fields": list(self.fields)}
+        record = {**asdict(self), "fields": list(self.fields), "targets": list(self.targets)}
         return {key: value for key, value in record.items() if value is not None}
 
     @classmethod
@@ -66,7 +77,9 @@ class Installation:
                 "upgrade Serendex"
             )
         known = {key: value for key, value in record.items() if key in cls.__dataclass_fields__}
-        return cls(**{**known, "fields": tuple(record["fields"])})
+        return cls(
+            **{**known, "fields": tuple(record["fields"]), "targets": tuple(record.get("targets", ()))}
+        )
 
 
 def installations(cluster: Cluster, index: str) -> dict[str, Installation]:
@@ -148,9 +161,8 @@ def salt(dense: bool) -> int:
 
 def digests(texts: Sequence[str], objects: Sequence[Mapping[str, Any]], *, dense: bool) -> list[int]:
     """What ties each score to its text. Topics count, as a partial update merges old ones with the new."""
-    from serendex_indexer.pipeline.hashing import (
-        java_hashes,  # Searching imports this module, and needs no numpy.
-    )
+    # Imported here, so that searching does not wait for numpy.
+    from serendex_indexer.pipeline.hashing import java_hashes
 
     return java_hashes(texts, plus=[_count(found.get("topics")) + salt(dense) for found in objects])
 
@@ -162,9 +174,23 @@ def is_current(source: Mapping[str, Any], installed: Installation) -> bool:
         isinstance(found, Mapping)
         and found.get("model") == installed.model
         and found.get("error") is None
-        and [found.get("digest")]
-        == digests([text_of(source, installed.fields)], [found], dense=installed.dense)
+        and text_matches(source, installed)
     )
+
+
+def text_matches(source: Mapping[str, Any], installed: Installation) -> bool:
+    """Whether the document's score, by whichever model, was computed from the text that it has now."""
+    found = source.get(installed.prefix)
+    if not isinstance(found, Mapping):
+        return False
+    return [found.get("digest")] == digests(
+        [text_of(source, installed.fields)], [found], dense=installed.dense
+    )
+
+
+def source_fields(installed: Installation) -> list[str]:
+    """The part of `_source` that `is_current` and `text_matches` read."""
+    return [*installed.fields, installed.prefix]
 
 
 def scored(installed: Installation) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""How an index stands: what is scored, what is stale, and whether the model still knows its words."""
+"""How an index stands: what is scored, what is stale, and whether the model still fits the text."""
 
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
@@ -63,12 +63,18 @@ def status(client: Client, *, index: str) -> Status:
     else:
         edited, estimated = 0, True
         problems.append("_source leaves out the text or the scores, so edited documents cannot be found")
-    coverage, recent = (
-        totals["scored"]["coverage"],
-        _recent_coverages(cluster, index, indices[-1], installed, page),
+    overall = _coverages(
+        cluster, index, installed, {"size": page, "query": random_query(fields.scored(installed))}
+    )
+    recent = _coverages(
+        cluster,
+        indices[-1].name,
+        installed,
+        {"size": page, "query": fields.scored(installed), "sort": [{"_seq_no": "desc"}]},
     )
     recent_coverage = statistics.fmean(recent) if recent else None
-    shares = [(coverage["avg"] or 0, coverage["count"]), (recent_coverage or 0, len(recent))]
+    coverage = statistics.fmean(overall) if overall else None
+    shares = [(coverage or 0, len(overall)), (recent_coverage or 0, len(recent))]
     floor = (installed.coverage or 0) - DRIFT
     return Status(
         installation=installed,
@@ -79,7 +85,7 @@ def status(client: Client, *, index: str) -> Status:
         estimated=estimated,
         histogram=[bucket["doc_count"] for bucket in totals["scored"]["scores"]["buckets"]],
         errors={bucket["key"]: bucket["doc_count"] for bucket in totals["failed"]["errors"]["buckets"]},
-        coverage=coverage["avg"],
+        coverage=coverage,
         recent_coverage=recent_coverage,
         drifted=any(count >= _ENOUGH_FOR_DRIFT and share < floor for share, count in shares),
         problems=problems,
@@ -92,7 +98,6 @@ def _totals(cluster: Cluster, index: str, installed: Installation) -> Json:
     del bins[-1]["to"]  # A range leaves out its end, and 1 is a score.
     about_scores = {
         "scores": {"range": {"field": f"{prefix}.score", "ranges": bins}},
-        "coverage": {"stats": {"field": f"{prefix}.coverage"}},
     }
     about_errors = {"errors": {"terms": {"field": f"{prefix}.error", "size": 3}}}
     aggregations = {
@@ -134,23 +139,10 @@ def _some(installed: Installation, most: int, scored: int) -> tuple[Json, float]
     return random_query(fields.scored(installed), share=most / scored), most / scored
 
 
-def _recent_coverages(
-    cluster: Cluster, target: str, newest: Index, installed: Installation, size: int
-) -> list[float]:
-    """Of the last documents written, since a large index hides new text in its mean."""
+def _coverages(cluster: Cluster, index: str, installed: Installation, body: Json) -> list[float]:
     field = f"{installed.prefix}.coverage"
-    conditions = [fields.scored(installed), {"exists": {"field": field}}, {"term": {"_index": newest.name}}]
-    body = {
-        "size": size,
-        "query": {"bool": {"filter": conditions}},
-        "sort": [{"_seq_no": "desc"}],
-        "_source": False,
-        "docvalue_fields": [field],
-    }
-    return [
-        hit["fields"][field][0]
-        for hit in search(cluster, target, body, ignore_unavailable=True)["hits"]["hits"]
-    ]
+    hits = search(cluster, index, {**body, "_source": [field]}, ignore_unavailable=True)["hits"]["hits"]
+    return [value for hit in hits if (value := fields.value_of(hit.get("_source", {}), field)) is not None]
 
 
 def _problems(

@@ -81,8 +81,12 @@ class Cluster:
         headers: Mapping[str, str] | None = None,
         timeout: float = TIMEOUT,
         missing_ok: bool = False,
+        exact_numbers: bool = False,
     ) -> Any:
-        """The parsed answer, or None for a 404 with `missing_ok`. A `bytes` body is NDJSON."""
+        """The parsed answer, or None for a 404 with `missing_ok`. A `bytes` body is NDJSON.
+
+        With `exact_numbers`, each decimal in the answer is a `Number` that keeps its digits.
+        """
         headers = {"accept": "application/json", **(headers or {})}
         if body is not None:
             headers["content-type"] = (
@@ -95,6 +99,7 @@ class Cluster:
             body=body if body is None or isinstance(body, bytes) else serialise(body),
             headers=headers,
             timeout=timeout,
+            exact_numbers=exact_numbers,
         )
         status, answer = self.transport.send(request)
         if status == 404 and missing_ok:

@@ -1,5 +1,6 @@
 """The concrete indices behind a name: their settings, mappings and state."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,9 +51,10 @@ class Index:
 
     @property
     def read_only(self) -> bool:
-        """Whether a block forbids changes to the settings and mappings too."""
+        """Whether even the settings and mappings are fixed: by a block, or as a mounted snapshot."""
         blocks = ("index.blocks.read_only", "index.blocks.read_only_allow_delete")
-        return any(self.settings.get(block) == "true" for block in blocks)
+        mounted = self.settings.get("index.store.type") in ("snapshot", "remote_snapshot")
+        return mounted or any(self.settings.get(block) == "true" for block in blocks)
 
     @property
     def closed(self) -> bool:
@@ -117,6 +119,14 @@ def describe_again(cluster: Cluster, index: Index) -> Index:
     if now is None or now.uuid != index.uuid:
         raise ClusterError(f"{index.name} was deleted or replaced during the job; run the job again")
     return now
+
+
+def mapped_fields(mappings: Mapping[str, Any], parent: str = "") -> dict[str, dict[str, Any]]:
+    """Each mapped field and object by its dotted path. Multi-fields are left out: no document holds them."""
+    found: dict[str, dict[str, Any]] = {}
+    for name, field in mappings.get("properties", {}).items():
+        found |= {parent + name: field} | mapped_fields(field, f"{parent}{name}.")
+    return found
 
 
 def put_settings(cluster: Cluster, index: str, settings: dict[str, Any]) -> None:

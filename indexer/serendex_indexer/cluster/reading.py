@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from serendex_indexer.cluster.connection import Cluster, path, reason
+from serendex_indexer.cluster.connection import TIMEOUT, Cluster, path, reason
 from serendex_indexer.cluster.retries import interruption
 from serendex_models.errors import ClusterError
 
@@ -30,10 +30,26 @@ def refresh(cluster: Cluster, index: str) -> None:
 
 
 def scroll(
-    cluster: Cluster, index: str, body: Mapping[str, Any], *, page: int = 1000, **params: Any
+    cluster: Cluster,
+    index: str,
+    body: Mapping[str, Any],
+    *,
+    page: int = 1000,
+    exact_numbers: bool = False,
+    timeout: float = TIMEOUT,
+    **params: Any,
 ) -> Iterator[list[Hit]]:
     """Every hit of one snapshot, a page at a time, in the order that is cheapest to read."""
-    answer = search(cluster, index, {**body, "size": page, "sort": ["_doc"]}, scroll=_KEEP_ALIVE, **params)
+
+    def post(target: str, body: Mapping[str, Any], **params: Any) -> Any:
+        reply = cluster.request(
+            "POST", target, params=params, body=body, timeout=timeout, exact_numbers=exact_numbers
+        )
+        return require_complete(reply, index)
+
+    answer = post(
+        path(index, "_search"), {**body, "size": page, "sort": ["_doc"]}, scroll=_KEEP_ALIVE, **params
+    )
     left = answer["hits"]["total"]["value"]
     try:
         while hits := answer["hits"]["hits"]:
@@ -41,8 +57,7 @@ def scroll(
             left -= len(hits)
             if left <= 0:
                 return
-            more = {"scroll": _KEEP_ALIVE, "scroll_id": answer["_scroll_id"]}
-            answer = require_complete(cluster.request("POST", "/_search/scroll", body=more), index)
+            answer = post("/_search/scroll", {"scroll": _KEEP_ALIVE, "scroll_id": answer["_scroll_id"]})
         if left:
             raise interruption(f"a read of {index} ended early; check the cluster's health and try again")
     finally:

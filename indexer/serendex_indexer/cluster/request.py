@@ -8,6 +8,10 @@ from typing import Any, Protocol
 _READS_BY_POST = re.compile(r"(/[^/]+)?/_(m?search(/template)?|count|mget|field_caps|analyze)")
 
 
+class Number(str):
+    """A JSON decimal in its own digits, where a float would turn 1.10 into 1.1."""
+
+
 @dataclass(frozen=True)
 class Request:
     method: str
@@ -16,6 +20,8 @@ class Request:
     body: bytes | None
     headers: dict[str, str]
     timeout: float
+    exact_numbers: bool = False
+    """Whether the decimals in the answer are wanted as `Number`."""
 
     @property
     def is_read(self) -> bool:

@@ -1,13 +1,18 @@
-"""How a request travels: over our own connection, or through the user's client."""
+"""How a request travels: over our own connection, or through the user's client.
 
+Each transport can be pickled, for the process that lifts a job's write block if the job is killed.
+"""
+
+import copy
 import inspect
 import itertools
 import json
 import os
 import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
@@ -17,7 +22,7 @@ from elastic_transport.client_utils import basic_auth_to_header, parse_cloud_id,
 from urllib3.exceptions import ConnectTimeoutError
 from urllib3.util import Timeout, parse_url
 
-from serendex_indexer.cluster.request import Request, Transport
+from serendex_indexer.cluster.request import Number, Request, Transport
 from serendex_models.errors import ClusterError, InputError
 
 _CONNECTIONS_PER_NODE = 32  # More than the threads of any command or of the service.
@@ -52,7 +57,8 @@ def own_transport(
         )
         for node in nodes
     ]
-    return NodesTransport(configured)
+    reopen = partial(own_transport, url=url, cloud_id=cloud_id, api_key=api_key, login=login, ca_file=ca_file)
+    return NodesTransport(configured, reopen)
 
 
 def borrowed_transport(client: Any) -> Transport:
@@ -70,7 +76,8 @@ def borrowed_transport(client: Any) -> Transport:
 class NodesTransport:
     """Uses the nodes in turn. A read goes on to the next node, and so does a write that never left."""
 
-    def __init__(self, nodes: list[NodeConfig]) -> None:
+    def __init__(self, nodes: list[NodeConfig], reopen: Callable[[], Transport] | None = None) -> None:
+        self._reopen = reopen or partial(NodesTransport, nodes)  # An SSLContext cannot be pickled.
         self.name = ",".join(f"{node.scheme}://{node.host}:{node.port}{node.path_prefix}" for node in nodes)
         self._nodes = [
             elastic_transport.Transport([node], max_retries=0, retry_on_status=(), meta_header=False)
@@ -79,6 +86,9 @@ class NodesTransport:
         self._turns = itertools.count()
         self._avoid_until = dict.fromkeys(self._nodes, 0.0)
         self._closed = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._reopen, ()
 
     def close(self) -> None:
         self._closed = True
@@ -122,7 +132,7 @@ class NodesTransport:
         return None
 
     def _send(self, node: elastic_transport.Transport, request: Request, timeout: Any) -> tuple[int, Any]:
-        meta, answer = node.perform_request(
+        meta, answer = (_keeping_digits(node) if request.exact_numbers else node).perform_request(
             request.method,
             f"{request.path}?{urlencode(request.params)}" if request.params else request.path,
             headers=request.headers,
@@ -143,13 +153,22 @@ class _ElasticsearchClient:
     def __init__(self, client: Any) -> None:
         self._client = client.options(ignore_status=range(300, 600), retry_on_timeout=False)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        nodes = [node.config for node in self._client.transport.node_pool.all()]
+        return NodesTransport, (
+            [node.replace(headers={**node.headers, **self._client._headers}) for node in nodes],
+        )
+
     def send(self, request: Request) -> tuple[int, Any]:
         from elasticsearch import UnsupportedProductError
 
         retries = {} if request.is_read else {"max_retries": 0}
+        client = self._client.options(request_timeout=request.timeout, **retries)
+        if request.exact_numbers:  # The client has no option for this. `options` returned a copy of it.
+            client._transport = _keeping_digits(client.transport)
         try:
             with _unanswered(self.name, request):
-                response = self._client.options(request_timeout=request.timeout, **retries).perform_request(
+                response = client.perform_request(
                     request.method,
                     request.path,
                     params=request.params,
@@ -168,6 +187,10 @@ class _OpenSearchClient:
 
     def __init__(self, client: Any) -> None:
         self._client = client
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        transport = self._client.transport
+        return _reopen_opensearch, (transport.hosts, transport.connection_class, transport.kwargs)
 
     def send(self, request: Request) -> tuple[int, Any]:
         for _ in range(self._client.transport.max_retries if request.is_read else 0):
@@ -199,7 +222,33 @@ class _OpenSearchClient:
                 f"no answer from the cluster ({type(error).__name__}); check the client's hosts",
                 kind="timeout" if isinstance(error, ConnectionTimeout) else "connection",
             ) from error
-        return status, json.loads(text) if text and "json" in headers.get("content-type", "") else text
+        if not (text and "json" in headers.get("content-type", "")):
+            return status, text
+        return status, json.loads(text, parse_float=Number if request.exact_numbers else None)
+
+
+def _reopen_opensearch(hosts: Any, connection_class: Any, options: dict[str, Any]) -> Transport:
+    from opensearchpy import OpenSearch
+
+    return _OpenSearchClient(OpenSearch(hosts, connection_class=connection_class, **options))
+
+
+class _ExactJson(elastic_transport.JsonSerializer):
+    def json_loads(self, data: bytes) -> Any:
+        return json.loads(data, parse_float=Number)
+
+
+def _keeping_digits(transport: elastic_transport.Transport) -> elastic_transport.Transport:
+    """A transport on the same sockets, which parses decimals as `Number`."""
+    exact = copy.copy(transport)
+    serializers = transport.serializers.serializers
+    exact.serializers = elastic_transport.SerializerCollection(
+        {
+            kind: _ExactJson() if kind.endswith(("/json", "+json")) else each
+            for kind, each in serializers.items()
+        }
+    )
+    return exact
 
 
 @contextmanager

@@ -9,17 +9,18 @@ from dataclasses import dataclass, replace
 
 from serendex_indexer.cluster.connection import Client, Cluster, connect, path
 from serendex_indexer.cluster.indices import Index, find_indices
-from serendex_indexer.fields import PREFIX, PROPERTIES, Installation, not_installed
+from serendex_indexer.fields import PREFIX, Installation, not_installed
 from serendex_indexer.install import search_template, trial
 from serendex_indexer.install.change import Change
 from serendex_indexer.install.cleanup import list_pipelines, removals, wait_for_writes
 from serendex_indexer.install.indices import IndexPlace
-from serendex_indexer.install.mapping import Json, refuse_clash, vector_field
+from serendex_indexer.install.mapping import Json, fields_for, refuse_clash
 from serendex_indexer.install.templates import Template, find_templates
 from serendex_indexer.pipeline.compilation import compile_scorer
 from serendex_indexer.pipeline.pipelines import ScoringPipeline, is_ours, made_for
 from serendex_indexer.processor import Processor
 from serendex_indexer.reindex.state.recovery import recover
+from serendex_indexer.rewriting import numeric_fields
 from serendex_models.errors import ClusterError
 from serendex_models.progress import log
 from serendex_models.surprise.model import SurpriseModel
@@ -60,14 +61,19 @@ def install(
         recover(cluster)
     indices = find_indices(cluster, index)
     places = _places(cluster, index, indices)
-    properties = PROPERTIES | ({"vector": vector_field(cluster, model.topic_count)} if dense else {})
+    properties = fields_for(cluster, vector_size=model.topic_count if dense else None)
     for place in places:
         refuse_clash(str(place), place.mappings, prefix, properties)
     sources = trial.sample(cluster, index, indices, wanted)
     trial.check_documents(index, indices, sources, wanted)
     _warn_of_changed_options(indices[-1].installed, wanted, client_side)
 
-    scorer = None if client_side else compile_scorer(model, wanted, target=index)
+    scorer = None
+    if not client_side:
+        trial.check_values(cluster, indices, wanted)
+        numeric = numeric_fields(place.mappings for place in places)
+        numeric.pop(prefix, None)
+        scorer = compile_scorer(model, wanted, target=index).skipping(numeric)
     tried = trial.try_scorer(cluster, scorer, processor, sources) if scorer else 0
     # A client-side install must work where the pipeline API is forbidden too.
     stored = list_pipelines(cluster) if scorer or _named_by(places) else {}

@@ -4,18 +4,23 @@ from collections.abc import Mapping
 from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster
+from serendex_indexer.cluster.indices import mapped_fields
 from serendex_indexer.fields import PROPERTIES
 from serendex_models.errors import InputError
 
 Json = dict[str, Any]
 
+_KEYWORD_QUERIES_ON_DOC_VALUES = (2, 12)
 
-def flatten(mappings: Mapping[str, Any], parent: str = "") -> dict[str, Json]:
-    """Each mapped field and object by its dotted path. Multi-fields are left out: no document holds them."""
-    found: dict[str, Json] = {}
-    for name, field in mappings.get("properties", {}).items():
-        found |= {parent + name: field} | flatten(field, f"{parent}{name}.")
-    return found
+
+def fields_for(cluster: Cluster, *, vector_size: int | None) -> dict[str, Json]:
+    """The fields under the prefix, as this engine maps them."""
+    properties = dict(PROPERTIES)
+    # `more_like_this` takes terms from every indexed keyword, and the model's id is in every document.
+    # Elasticsearch could do the same, but counts a query on doc values as expensive, and may forbid it.
+    if cluster.engine.opensearch and cluster.engine.version >= _KEYWORD_QUERIES_ON_DOC_VALUES:
+        properties |= {name: {**PROPERTIES[name], "index": False} for name in ("model", "error")}
+    return properties | ({"vector": vector_field(cluster, vector_size)} if vector_size else {})
 
 
 def vector_field(cluster: Cluster, size: int) -> Json:
@@ -30,13 +35,13 @@ def vector_field(cluster: Cluster, size: int) -> Json:
 
 
 def lacking(mappings: Mapping[str, Any], prefix: str, wanted: Mapping[str, Json]) -> dict[str, Json]:
-    mapped = flatten(mappings)
+    mapped = mapped_fields(mappings)
     return {name: field for name, field in wanted.items() if f"{prefix}.{name}" not in mapped}
 
 
 def refuse_clash(place: str, mappings: Mapping[str, Any], prefix: str, wanted: Mapping[str, Json]) -> None:
     """Fields under the prefix are ours only if all of ours are there, as an earlier install leaves them."""
-    mapped = flatten(mappings) | mappings.get("runtime", {}) | mappings.get("derived", {})
+    mapped = mapped_fields(mappings) | mappings.get("runtime", {}) | mappings.get("derived", {})
     if not any(name.partition(".")[0] == prefix for name in mapped):
         return
     if any(

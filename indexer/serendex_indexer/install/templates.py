@@ -118,6 +118,12 @@ def find_templates(cluster: Cluster, target: str, indices: Sequence[Index]) -> l
     return templates
 
 
+def template_for(cluster: Cluster, name: str) -> str | None:
+    """The name of the template that a new index of this name would get."""
+    winner = _winner(_stored(cluster), name)
+    return winner.name if winner else None
+
+
 def _stored(cluster: Cluster) -> list[_Stored]:
     """Every template, each outranking those after it."""
     reply = cluster.request("GET", "/_index_template", missing_ok=True) or {"index_templates": []}

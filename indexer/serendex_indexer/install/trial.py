@@ -1,15 +1,17 @@
 """What `install` tries on the index's own documents before it changes anything."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster
-from serendex_indexer.cluster.indices import Index
-from serendex_indexer.cluster.reading import random_query, search
+from serendex_indexer.cluster.indices import Index, mapped_fields
+from serendex_indexer.cluster.reading import count, random_query, refresh, search
 from serendex_indexer.fields import Installation, text_of, values_of
-from serendex_indexer.install.mapping import Json, flatten
-from serendex_indexer.pipeline.pipelines import ScoringPipeline, simulate
+from serendex_indexer.install.mapping import Json
+from serendex_indexer.pipeline.pipelines import ScoringPipeline, is_ours, simulate
 from serendex_indexer.processor import Processor
+from serendex_indexer.rewriting import refuse_altered
 from serendex_models.errors import ClusterError, InputError
 from serendex_models.progress import log
 from serendex_models.text import MAX_CHARACTERS
@@ -17,6 +19,7 @@ from serendex_models.text import MAX_CHARACTERS
 TOLERANCE = 1e-3
 
 _SAMPLE = 200
+_CHECKED = 1_000_000  # Documents that the cluster reads in about ten seconds. `reindex` checks them all.
 _TRIED_CHARACTERS = (
     100_000  # At twelve bytes each and beside 8 MiB of model, still within AWS's 10 MiB request.
 )
@@ -42,7 +45,7 @@ def check_documents(
     target: str, indices: Sequence[Index], sources: Sequence[Json], installed: Installation
 ) -> None:
     """Refuse a text field that the documents do not have, and a clash that the mapping does not show."""
-    mapped = {name: field for index in indices for name, field in flatten(index.mappings).items()}
+    mapped = {name: field for index in indices for name, field in mapped_fields(index.mappings).items()}
     prefix = installed.prefix
     if f"{prefix}.digest" not in mapped and any(_has_own(source, prefix) for source in sources):
         raise InputError(
@@ -61,6 +64,18 @@ def check_documents(
             raise InputError(f"{problem}; name the right ones with --text")
         if texts:
             log.warning("So far %s. If its documents will not have it, install again with --text.", problem)
+
+
+def check_values(cluster: Cluster, indices: Sequence[Index], wanted: Installation) -> None:
+    """Refuse to attach a pipeline where the documents show that writers send values that it would alter."""
+    planned = replace(wanted, pipeline="planned")
+    for index in indices:
+        if index.read_only or index.closed or is_ours(index.final_pipeline):
+            continue
+        refresh(cluster, index.name)
+        total = count(cluster, index.name)
+        among = random_query(share=_CHECKED / total) if total > _CHECKED else None
+        refuse_altered(cluster, index, among, by_pipeline=True, installed=planned)
 
 
 def try_scorer(

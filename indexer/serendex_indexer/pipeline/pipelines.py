@@ -7,12 +7,13 @@
 A name follows from the pipeline's content, so it never changes, and a new model arrives in one switch.
 """
 
+import copy
 import hashlib
 import json
 import re
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from serendex_indexer import fields
@@ -64,6 +65,12 @@ class ScoringPipeline:
                 f"{MODEL_BYTES >> 20}; train a smaller one, or install with --client-side"
             )
         return cls(f"{_owner(target)}{installed.model}-{_hash(body)}", body, tables)
+
+    def skipping(self, numeric: Json) -> Self:
+        """The same scorer, which does not look for decimals to restore in these `numeric_fields`."""
+        body = copy.deepcopy(self.body)
+        body["processors"][-1]["script"]["params"]["numeric"] = numeric
+        return replace(self, name=f"{self.name.rpartition('-')[0]}-{_hash(body)}", body=body)
 
     def inline(self) -> Json:
         """One pipeline that does the same, for a trial that stores nothing."""
@@ -120,9 +127,7 @@ def failures_are_curable(cluster: Cluster, index: str, installed: Installation) 
 
 def simulate(cluster: Cluster, place: str, sources: Sequence[Mapping[str, Any]], **body: Json) -> list[Json]:
     """The documents as a scorer leaves them."""
-    docs = [
-        {"_index": "trial", "_id": str(number), "_source": source} for number, source in enumerate(sources)
-    ]
+    docs = [{"_id": str(number), "_source": source} for number, source in enumerate(sources)]
     reply = cluster.request("POST", place, body={**body, "docs": docs})
     return [result["doc"]["_source"] for result in reply["docs"]]
 
@@ -145,7 +150,7 @@ def _script(installed: Installation, scratch: list[str], constants: Json) -> Jso
         {"set": {"field": f"{prefix}.model", "value": installed.model}},
         {"set": {"field": f"{prefix}.error", "value": "{{{_ingest.on_failure_message}}}"}},
     ]
-    source = fields.painless("source", "text", "lookup", "paper", "clash", "annotate", "ingest")
+    source = fields.painless("source", "text", "lookup", "paper", "clash", "annotate", "numbers", "ingest")
     return {"script": {"source": source, "params": params, "on_failure": on_failure}}
 
 

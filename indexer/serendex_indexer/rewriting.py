@@ -1,0 +1,230 @@
+"""Finding the values that would not survive a pipeline or an update.
+
+Both make the engine parse `_source` and write it again, so a decimal comes back as Java prints a double:
+1.10 as 1.1. Numeric fields do not mind. A keyword, a text or a date is indexed from the digits themselves.
+"""
+
+import math
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from serendex_indexer.cluster.connection import Cluster
+from serendex_indexer.cluster.indices import Index, batch_size, mapped_fields
+from serendex_indexer.cluster.reading import count, scroll
+from serendex_indexer.cluster.request import Number
+from serendex_indexer.fields import Installation, painless
+from serendex_models.errors import ClusterError, InputError
+
+Json = dict[str, Any]
+
+# The types that index a number's value, however it is spelt.
+_NUMERIC = frozenset(
+    "byte short integer long unsigned_long half_float float double scaled_float "  # noqa: SIM905
+    "integer_range long_range float_range double_range histogram aggregate_metric_double "
+    "dense_vector knn_vector sparse_vector rank_feature rank_features "
+    "geo_point geo_shape point shape xy_point xy_shape".split()
+)
+_DATES = ("date", "date_nanos", "date_range")
+_OBJECTS = ("object", "nested", "passthrough")
+# Top-level names that an index takes as fields, and a pipeline takes as its own metadata.
+_RESERVED = ("_version_type", "_if_seq_no", "_if_primary_term")
+_RESERVED_IN_ELASTICSEARCH = (*_RESERVED, "_type", "_dynamic_templates")
+
+_READ_ALL = 2000  # Up to these many documents, reading them costs less than compiling a script.
+_SCAN_SECONDS = 6 * 3600.0  # The first page of a scan comes only when every shard has been read.
+# A double that was cut from more digits nearly always prints 16 or more. Vectors are rounded by design.
+_SUSPECT = {"fullLength": 16, "vectorSize": 32}
+
+
+class Altered(NamedTuple):
+    """A value as it was sent, and as it would be stored: None where the field would be lost."""
+
+    id: str
+    field: str
+    sent: str
+    stored: str | None
+
+    def __str__(self) -> str:
+        outcome = f"{self.sent} would become {self.stored}" if self.stored else "a pipeline takes the name"
+        return f"{self.field} in document {self.id} ({outcome})"
+
+
+def refuse_altered(
+    cluster: Cluster,
+    index: Index,
+    among: Mapping[str, Any] | None = None,
+    *,
+    by_pipeline: bool,
+    installed: Installation | None = None,
+) -> None:
+    """Raise InputError, with the cure, if `find_altered` finds anything."""
+    with closing(find_altered(cluster, index, among, by_pipeline=by_pipeline, installed=installed)) as found:
+        first = next(found, None)
+    if first is None:
+        return
+    installed = installed or index.installed
+    if first.stored is None:
+        cure = "rename the field, or install for scoring on the client's side"
+    elif rewritten(first.sent, restored=True) != first.sent or (
+        by_pipeline and installed and installed.restores_numbers
+    ):
+        cure = f'have your writers send them as strings ("{first.sent}"), and index those documents again'
+    elif installed and installed.client_side:
+        cure = "install with a pipeline, which keeps them, or send those documents again through Processor"
+    else:
+        cure = f"run `serendex install DIR --index {index.name}`, whose pipeline keeps them, and let it score"
+    raise InputError(
+        f"scoring makes the engine rewrite documents, which would alter values in {index.name}, such as "
+        f"{first}. Nothing was changed; {cure}"
+    )
+
+
+def find_altered(
+    cluster: Cluster,
+    index: Index,
+    among: Mapping[str, Any] | None = None,
+    *,
+    by_pipeline: bool,
+    installed: Installation | None = None,
+) -> Generator[Altered, None, None]:
+    """The first value that rewriting would alter in each document that has one. Nothing is written.
+
+    Args:
+        cluster: The connection.
+        index: The index, whose mapping decides which differences matter.
+        among: A query for the documents that are to be rewritten. None means all.
+        by_pipeline: Whether the scoring pipeline rewrites them, or else a partial update.
+        installed: The installation whose pipeline that is, if it is not the index's own.
+    """
+    installed = installed or index.installed
+    restores = by_pipeline and installed is not None and installed.restores_numbers
+    opensearch = cluster.engine.opensearch
+    reserved = (_RESERVED if opensearch else _RESERVED_IN_ELASTICSEARCH) if by_pipeline else ()
+    mapped = mapped_fields(index.mappings)
+    for hit in _suspects(cluster, index, among, reserved):
+        source = hit.get("_source", {})
+        if name := next((name for name in reserved if name in source), None):
+            yield Altered(hit["_id"], name, str(source[name]), None)
+            continue
+        numbers = list(_numbers(source))
+        # OpenSearch runs no script on a document with an integer past 64 bits.
+        restored = restores and not (opensearch and any(isinstance(number, int) for _, number in numbers))
+        for field, sent in numbers:
+            if isinstance(sent, Number):
+                stored = rewritten(sent, restored=restored)
+                if stored != sent and _matters(sent, stored, _readers(mapped, field)):
+                    yield Altered(hit["_id"], field, str(sent), stored)
+                    break
+
+
+def rewritten(sent: str, *, restored: bool) -> str:
+    """A decimal as the engine writes it back; if `restored`, after numbers.painless has run."""
+    value = float(sent)
+    if not math.isfinite(value):
+        return f'"{"-" * (value < 0)}Infinity"'
+    shortest, (low, high) = Decimal(repr(value)), (1e-6, 1e16) if restored else (1e-3, 1e7)
+    if value == 0 or low <= abs(value) < high:
+        return f"{shortest:f}"
+    digits, _, exponent = f"{shortest.normalize():E}".partition("E")
+    return f"{digits if '.' in digits else digits + '.0'}E{int(exponent)}"
+
+
+def numeric_fields(mappings: Iterable[Mapping[str, Any]]) -> Json:
+    """The fields that these mappings index only by value, as nested dicts with True at the leaves."""
+    by_value: dict[str, bool] = {}
+    for mapped in map(mapped_fields, mappings):
+        for name in mapped:
+            readers = _readers(mapped, name)
+            numeric = bool(readers) and all(reader.get("type") in _NUMERIC for reader in readers)
+            by_value[name] = by_value.get(name, True) and numeric
+    tree: Json = {}
+    for name in sorted(name for name, numeric in by_value.items() if numeric):
+        *parents, leaf = name.split(".")
+        node = tree
+        for parent in parents:
+            node = node.setdefault(parent, {}) if node.get(parent) is not True else {}
+        node[leaf] = True
+    return tree
+
+
+def _suspects(
+    cluster: Cluster, index: Index, among: Mapping[str, Any] | None, reserved: Iterable[str]
+) -> Iterator[Json]:
+    """Hits with their numbers as sent. Where it may, a script in the cluster leaves out the safe ones."""
+    query = among or {"match_all": {}}
+    if not index.mappings.get("_source", {}).get("enabled", True):
+        return
+    if not (total := count(cluster, index.name, query, terminate_after=_READ_ALL + 1)):
+        return
+    if total > _READ_ALL:
+        params = {"numeric": numeric_fields([index.mappings]), "reserved": list(reserved), "limits": _SUSPECT}
+        script = {"source": painless("suspect"), "params": params}
+        if _allows(cluster, index, script):
+            query = {"script_score": {"query": query, "script": script, "min_score": 1}}
+    page = batch_size(cluster, index, None)
+    # A filtered _source would itself be rewritten, so each is fetched whole.
+    for hits in scroll(
+        cluster, index.name, {"query": query}, page=page, exact_numbers=True, timeout=_SCAN_SECONDS
+    ):
+        yield from hits
+
+
+def _allows(cluster: Cluster, index: Index, script: Json) -> bool:
+    try:
+        count(cluster, index.name, {"script_score": {"query": {"ids": {"values": ["0"]}}, "script": script}})
+    except ClusterError as error:
+        if error.status != 400:  # 400: the cluster forbids scripts or expensive queries.
+            raise
+        return False
+    return True
+
+
+def _numbers(node: Any, field: str = "") -> Iterator[tuple[str, Number | int]]:
+    """The decimals of a document, and its integers past 64 bits, each with its dotted path."""
+    if isinstance(node, dict):
+        for key, value in node.items():
+            yield from _numbers(value, f"{field}.{key}" if field else key)
+    elif isinstance(node, list):
+        for item in node:
+            yield from _numbers(item, field)
+    elif isinstance(node, Number) or (isinstance(node, int) and node.bit_length() > 63):
+        yield field, node
+
+
+def _readers(mapped: Mapping[str, Json], name: str) -> list[Json]:
+    """The mappings that index a value at this path: its field, its copies and their multi-fields."""
+    while name and name not in mapped:  # Such as a key of a flattened field, or a bound of a range.
+        name = name.rpartition(".")[0]
+    if not name or mapped[name].get("type", "object") in _OBJECTS:
+        return []
+    copies = mapped[name].get("copy_to", [])
+    targets = [mapped[copy] for copy in ([copies] if isinstance(copies, str) else copies) if copy in mapped]
+    return [
+        reader for field in (mapped[name], *targets) for reader in (field, *field.get("fields", {}).values())
+    ]
+
+
+def _matters(sent: str, stored: str, readers: Iterable[Json]) -> bool:
+    """Whether the other spelling loses digits, or is indexed differently by any of the readers."""
+    if _loses_digits(sent):
+        return True
+    for reader in readers:
+        # A pattern such as yyyy.MM reads the digits as text. The epoch formats read their value.
+        if reader.get("type") in _DATES and "." not in reader.get("format", ""):
+            # With an exponent it was malformed and ignored, and so has nothing to lose.
+            if "e" not in sent.lower() and ("E" in stored or Decimal(sent) != Decimal(stored)):
+                return True
+        elif reader.get("type") not in _NUMERIC:
+            return True
+    return False
+
+
+def _loses_digits(sent: str) -> bool:
+    """False for any printing of a double, such as 0.10000000000000001, since it is read back the same."""
+    value, exact = float(sent), Decimal(sent)
+    if not math.isfinite(value):
+        return True
+    digits = len("".join(map(str, exact.as_tuple().digits)).rstrip("0")) or 1
+    return exact not in (Decimal(repr(value)), Decimal(f"{value:.{digits - 1}e}"))
