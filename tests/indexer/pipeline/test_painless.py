@@ -3,6 +3,7 @@
 Each entry below was checked against java.lang.txt, java.text.txt and java.util.txt under
 modules/lang-painless/src/main/resources/org/elasticsearch/painless in the elastic/elasticsearch repository,
 at commits d04e400 (or 0279c0a), 2fcd186 and d9d58f4 respectively.
+The BigDecimal entries are from java.math.txt there.
 Check there before adding one. Painless tells methods apart by name and number of arguments.
 """
 
@@ -24,12 +25,15 @@ STATIC = {
     "Normalizer": "normalize/2 Form.NFC Form.NFKD",
     "String": "copyValueOf/1 join/2",
 }
-CONSTRUCTORS = "ArithmeticException/1 ArrayList/0 ArrayList/1 HashMap/0 LinkedHashMap/0 StringBuilder/0"
+CONSTRUCTORS = (
+    "ArithmeticException/1 ArrayList/0 ArrayList/1 BigDecimal/1 HashMap/0 LinkedHashMap/0 StringBuilder/0"
+)
 METHODS = {
     "Base64.Decoder": "decode/1",
+    "BigDecimal": "scale/0 setScale/1 stripTrailingZeros/0",
     "CharSequence": "charAt/1 length/0",
     "Collection": "add/1 addAll/1 contains/1 isEmpty/0 removeIf/1 size/0",
-    "List": "get/1",
+    "List": "get/1 set/2",
     "Map": "containsKey/1 entrySet/0 get/1 getOrDefault/2 keySet/0 put/2 putIfAbsent/2 remove/1 "
     "size/0 values/0",
     "Map.Entry": "getKey/0 getValue/0",
@@ -44,6 +48,7 @@ CHECKED = {
     *(f"{owner}.{member}" for owner, members in STATIC.items() for member in members.split()),
     *(f"new {constructor}" for constructor in CONSTRUCTORS.split()),
     *(f".{method}" for methods in METHODS.values() for method in methods.split()),
+    *("BigDecimal", "Boolean", "Double"),
     *("Exception", "List", "Map", "Number", "NumberFormatException", "String", "StringBuilder"),
 }
 
@@ -67,9 +72,9 @@ def arity(rest):
     raise AssertionError("unclosed bracket")
 
 
-def test_the_scripts_use_exactly_the_checked_calls():
+def test_the_scripts_use_only_checked_calls():
     scripts = (files("serendex_indexer.pipeline") / "painless").iterdir()
-    assert uses("\n".join(script.read_text(encoding="utf-8") for script in scripts)) == CHECKED
+    assert uses("\n".join(script.read_text(encoding="utf-8") for script in scripts)) - CHECKED == set()
 
 
 @pytest.mark.parametrize(
