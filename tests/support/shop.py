@@ -23,6 +23,11 @@ FLAVOURS = [
 ]
 FOODS = ["chips", "crackers", "popcorn", "cookies", "pretzels"]
 MODEL = "given"
+CHEAP = {"range": {"price": {"lt": 10}}}
+
+
+def ids(results):
+    return [hit.id for hit in results.hits]
 
 
 def surprise(score, topics=None, model=MODEL):
@@ -52,13 +57,15 @@ def snacks(count=600, seed=0):
     return documents
 
 
-def fill(cluster, index, documents, *, shards=1, prefix="surprise"):
+def fill(cluster, index, documents, *, shards=1, prefix="surprise", rank_features=True):
     """Create the index as `install --client-side` would leave it, or with no prefix as it was before."""
     properties = {"title": {"type": "text"}, "brand": {"type": "keyword"}, "number": {"type": "integer"}}
     mappings = {"properties": properties}
     if prefix:
-        properties[prefix] = {"properties": PROPERTIES}
-        mappings["_meta"] = {META_KEY: Installation(model=MODEL, fields=("title",), prefix=prefix).to_meta()}
+        if rank_features:
+            properties[prefix] = {"properties": PROPERTIES}
+        installed = Installation(model=MODEL, fields=("title",), prefix=prefix, rank_features=rank_features)
+        mappings["_meta"] = {META_KEY: installed.to_meta()}
     settings = {"number_of_shards": shards, "number_of_replicas": 0}
     cluster.request("PUT", f"/{index}", body={"settings": settings, "mappings": mappings})
     lines = [

@@ -1,45 +1,59 @@
 """The search template that `install` stores, so that applications in any language get boosted results."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from serendex_indexer.multiplier import STRENGTH, multiplied, rescorer, window_for
-
-_DEFAULTS = {"strength": STRENGTH, "window_size": window_for(STRENGTH), "from": 0, "size": 10}
+from serendex_indexer.matching import Matcher, mapped_fields
+from serendex_indexer.multiplier import STRENGTH, Boost, Clause, lift_function, rescore_step
 
 
 def template_id(index: str) -> str:
     return f"serendex-{index}"
 
 
-def template(fields: Sequence[str], *, prefix: str) -> dict[str, Any]:
-    """The body for `PUT /_scripts/{id}`.
+def template(
+    fields: Sequence[str], *, prefix: str, mappings: Iterable[Mapping[str, Any]] = ()
+) -> dict[str, Any]:
+    """The body for `PUT /_scripts/{id}`. The indices' `mappings` reveal nested and semantic fields.
 
     Optional parameters: `text`, `filter` (a query), `strength` (0 or more), `window_size`, `from`, `size`.
     """
-    allowed = '"filter":[{{#filter}}{{#toJson}}filter{{/toJson}}{{/filter}}]'
-    match = _json({"multi_match": {"query": "{{text}}", "fields": list(fields), "lenient": True}})
-    multiplier = multiplied(None, STRENGTH, prefix)
-    rescore = _json(rescorer(multiplier, window=window_for(STRENGTH)))
+    matcher = Matcher.of(fields, (field for each in mappings for field in mapped_fields(each)))
+    window = Boost(STRENGTH, prefix).window
+    among = matcher.all_words("{{text}}") if matcher.lexical else None
+    with_text = {
+        "query": _filtered(matcher.all_words_first("{{text}}")),
+        "rescore": {
+            **rescore_step(_multiplier(prefix, among), window=window),
+            "window_size": "<window_size>",
+        },
+    }
     # With no text all hits tie, so the multiplier is the whole ranking and no window would do.
-    with_text = f'"query":{{"bool":{{"must":[{match}],{allowed} }} }},"rescore":{rescore}'
-    without_text = f'"query":{{"bool":{{"must":[{_json(multiplier)}],{allowed} }} }}'
-    source = (
-        '{"from":0,"size":10,' + _section("#", "text", with_text) + _section("^", "text", without_text) + " }"
-    )
-    for key, name in [("factor", "strength"), ("window_size",) * 2, ("from",) * 2, ("size",) * 2]:
-        source = source.replace(f'"{key}":{_DEFAULTS[name]}', f'"{key}":{_parameter(name)}')
+    without_text = {"query": _filtered(_multiplier(prefix, None))}
+    source = _section("#", "text", _body(with_text)) + _section("^", "text", _body(without_text))
+    # A quoted "<name>" stands for a parameter that is not a string, which JSON cannot spell.
+    for name, default in {"strength": STRENGTH, "window_size": window, "from": 0, "size": 10}.items():
+        source = source.replace(f'"<{name}>"', "{{" + name + "}}" + _section("^", name, str(default)) + " ")
+    source = source.replace('"<filter>"', _section("#", "filter", _section("#", "toJson", "filter")))
     return {"script": {"lang": "mustache", "source": source}}
 
 
-def _json(clause: dict[str, Any]) -> str:
-    return json.dumps(clause, separators=(",", ":"))
+def _multiplier(prefix: str, among: Clause | None) -> Clause:
+    """Mustache cannot multiply, so 1 + scale × x is written as scale × (1 / scale + x)."""
+    scale = Boost(1, prefix).lift_weight
+    functions = [{"weight": 1 / scale}, {**lift_function(prefix, among), "weight": "<strength>"}]
+    return {"function_score": {"functions": functions, "score_mode": "sum", "boost": scale}}
+
+
+def _filtered(query: Clause) -> Clause:
+    return {"bool": {"must": [query], "filter": ["<filter>"]}}
+
+
+def _body(parts: Mapping[str, Any]) -> str:
+    # The spaces keep JSON's braces apart from Mustache's.
+    return f" {json.dumps({'from': '<from>', 'size': '<size>', **parts})} "
 
 
 def _section(sign: str, name: str, content: str) -> str:
     return "{{" + sign + name + "}}" + content + "{{/" + name + "}}"
-
-
-def _parameter(name: str) -> str:
-    return "{{" + name + "}}" + _section("^", name, str(_DEFAULTS[name]))

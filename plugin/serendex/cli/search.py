@@ -4,12 +4,13 @@ import functools
 import json
 import logging
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, get_args
 
 import click
 
 from serendex.cli.options import Command, Connect, cluster_options
-from serendex.cli.output import print_json, print_json_lines, print_table
+from serendex.cli.output import plain, print_json, print_json_lines, print_table
 from serendex_indexer.multiplier import STRENGTH, Form
 from serendex_models.errors import InputError
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from serendex.query.results import Results
 
 _SHOWN_CHARACTERS = 200
+_NO_FIELD = "name the field of {index} to search, such as --field title"
 
 log = logging.getLogger("serendex")
 
@@ -31,6 +33,7 @@ def _finds_hits(*, needs_model: bool) -> Command:
         )
         @click.option("--filter", "allowed", metavar="JSON", help="A query that the hits must also match.")
         @click.option("--size", default=10, help="How many hits.")
+        @click.option("--offset", default=0, help="How many hits to skip.")
         @click.option(
             "--json", "as_json", is_flag=True, help="Print each hit, with its source, as a JSON line."
         )
@@ -46,16 +49,17 @@ def _finds_hits(*, needs_model: bool) -> Command:
             **rest: Any,
         ) -> None:
             from serendex.query.target import resolve
-            from serendex_indexer.fields import not_installed
+            from serendex_indexer.fields import installation, not_installed
 
             query = _parsed(allowed, "--filter") if allowed else None
+            if not fields and not installation(cluster(), index):
+                raise not_installed(index) if needs_model else InputError(_NO_FIELD.format(index=index))
             target = resolve(cluster(), index, fields)
             if not target.installed and needs_model:
                 raise not_installed(index)
             if not target.installed:
                 log.warning("%s", not_installed(index))
-            common = {"index": index, "fields": target.fields, "prefix": target.prefix}
-            _print(command(client=cluster(), filter=query, source=as_json, **common, **rest), as_json)
+            _print(command(client=cluster(), index=target, filter=query, source=as_json, **rest), as_json)
 
         return run
 
@@ -67,31 +71,53 @@ def _finds_hits(*, needs_model: bool) -> Command:
 @click.option(
     "--strength", default=STRENGTH, help="0 is the plain search; below 0, ordinary hits come first."
 )
-@click.option("--offset", default=0, help="How many hits to skip.")
+@click.option(
+    "--terms",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="A terms model, which rescues a misspelt or descriptive TEXT.",
+)
+@click.option("--partial", is_flag=True, help="Also list the documents with only some of the words.")
 @_finds_hits(needs_model=False)
-def search(**arguments: Any) -> "Results":
+def search(terms: Path | None, **arguments: Any) -> "Results":
     """Search an index, with surprising documents lifted."""
     from serendex.query.search import search
 
-    return search(**arguments)
+    if terms:
+        from serendex_models.terms.suggester import Suggester
+
+        arguments["terms"] = Suggester.load(terms)
+    found = search(**arguments)
+    if found.rescue:
+        log.info(
+            "Showing results for %s. Leave out --terms for your own words.",
+            plain(", ".join(found.rescue.terms)),
+        )
+    elif found.hits and not (found.all_words or arguments["partial"] or arguments["index"].matcher.semantic):
+        log.info("No document has all the words; these have some.")
+    return found
 
 
 @click.command()
+@click.option("--text", default="", help="Words that the documents must all hold.")
 @click.option("--seed", type=int, help="Each seed gives another selection. [default: the most surprising]")
 @_finds_hits(needs_model=True)
 def discover(**arguments: Any) -> "Results":
     """List surprising documents, spread across topics."""
     from serendex.query.discover import discover
 
-    return discover(**arguments)
+    found = discover(**arguments)
+    if not found.more:
+        log.info("No more documents are surprising enough.")
+    return found
 
 
 @click.command()
 @click.argument("id")
 @click.option("--strength", default=0.0, help="Above 0, favour the surprising neighbours.")
-@_finds_hits(needs_model=True)
+@_finds_hits(needs_model=False)
 def similar(**arguments: Any) -> "Results":
-    """List the documents nearest in topics to the one with this ID."""
+    """List the documents most like the one with this ID, in words and topics."""
     from serendex.query.similar import similar
 
     return similar(**arguments)

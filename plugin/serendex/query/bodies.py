@@ -1,31 +1,36 @@
-"""What a search body does with scores: whether it grades its matches, sorts by them or aggregates on them."""
+"""Facts about a search body that decide how it can be boosted. Nothing here changes a body."""
 
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from serendex_models.errors import InputError
+from serendex_indexer.matching import any_of
+from serendex_indexer.multiplier import Clause
 
 Body = dict[str, Any]
 
-_GRADED = {
-    "combined_fields",
-    "intervals",
+# For each full-text query, the option that makes it require every word. A phrase requires them already.
+_OPERATOR_OPTIONS = {
+    "combined_fields": "operator",
+    "intervals": None,
+    "match": "operator",
+    "match_bool_prefix": "operator",
+    "match_phrase": None,
+    "match_phrase_prefix": None,
+    "multi_match": "operator",
+    "query_string": "default_operator",
+    "simple_query_string": "default_operator",
+}
+_KEYED_BY_FIELD = ("match", "match_bool_prefix")
+_OTHER_RANKING_QUERIES = (
     "knn",
-    "match",
-    "match_bool_prefix",
-    "match_phrase",
-    "match_phrase_prefix",
     "more_like_this",
-    "multi_match",
     "neural",
     "neural_sparse",
-    "query_string",
     "rank_feature",
     "semantic",
-    "simple_query_string",
     "sparse_vector",
-}
+)
 # For each compound query, the parts whose scores it passes on.
 _SCORING_PARTS = {
     "bool": ("must", "should"),
@@ -35,6 +40,8 @@ _SCORING_PARTS = {
     "nested": ("query",),
     "script_score": ("query",),
 }
+# These place chosen documents first by giving them huge scores. The rest come from their `organic` query.
+PINNING_QUERIES = ("pinned", "rule")
 _SAMPLERS = ("sampler", "diversified_sampler")
 
 
@@ -45,45 +52,87 @@ def as_list(value: Any) -> list[Any]:
     return [value] if value else []
 
 
-def grades_matches(query: Mapping[str, Any] | None) -> bool:
-    """Whether some matches score above others. If all tie, the best hundred are an arbitrary hundred."""
+def scoring_queries(query: Mapping[str, Any] | None) -> Iterator[tuple[str, Any]]:
+    """The kind and settings of a query, and of each query inside it that adds to the score."""
     for kind, settings in (query or {}).items():
-        if kind.endswith("query_string") and settings.get("query") in ("*", "*:*"):
-            return False
-        if kind in _GRADED or any(grades_matches(part) for part in _scoring_parts(kind, settings)):
-            return True
-    return False
+        yield kind, settings
+        for key in _SCORING_PARTS.get(kind, ()):
+            for part in as_list(settings.get(key)):
+                yield from scoring_queries(part)
+
+
+def ranks_matches(query: Mapping[str, Any] | None) -> bool:
+    """Whether some matches score above others. If all tie, a rescore window holds arbitrary ones."""
+    return any(
+        kind in _OTHER_RANKING_QUERIES or _is_full_text(kind, settings)
+        for kind, settings in scoring_queries(query)
+    )
 
 
 def scores_zero(query: Mapping[str, Any]) -> bool:
     """Whether this is a bool query of filters alone, whose score no multiplier can raise."""
-    if "bool" not in query:
-        return False
-    return all(scores_zero(part) for part in _scoring_parts("bool", query["bool"]))
+    return all(kind == "bool" for kind, _ in scoring_queries(query))
+
+
+def all_words_filter(query: Mapping[str, Any] | None) -> Clause | None:
+    """A filter for the hits that hold every word of the query. None if it has no full-text part."""
+    if not query:
+        return None
+    kind, settings = next(iter(query.items()))
+    if _is_full_text(kind, settings):
+        return _requiring_all_words(kind, settings)
+    for key in _SCORING_PARTS.get(kind, ()):  # A bool query's `should` counts only if `must` has no words.
+        parts = [found for part in as_list(settings.get(key)) if (found := all_words_filter(part))]
+        if not parts:
+            continue
+        if kind == "nested":
+            return {kind: {"path": settings["path"], "query": parts[0], "ignore_unmapped": True}}
+        return {"bool": {"filter": parts}} if key == "must" and len(parts) > 1 else any_of(parts)
+    return None
 
 
 def sorts_by_score(sort: Any) -> bool:
-    return any(_score_order(key) == "desc" for key in as_list(sort))
+    """Whether a higher score moves a hit up. With no sort it does."""
+    return not sort or any(_score_order(key) == "desc" for key in as_list(sort))
 
 
-def pin_aggregations(body: Body, *, scores_change: bool) -> None:
-    """Keep the boost out of the aggregations, in place, or refuse where that cannot be done.
-
-    A rescore reaches only `top_hits`, which an explicit sort shields. A boosted query reaches them all.
-    """
-    for name, kind, settings in _aggregations(body):
-        by_relevance = kind == "top_hits" and _by_relevance_alone(settings.get("sort"))
-        if by_relevance and not scores_change and not body.get("rescore"):
-            settings.update(sort=["_score", "_doc"], track_scores=True)
-        elif by_relevance or (scores_change and _reads_scores(kind, settings)):
-            raise InputError(
-                f'the aggregation "{name}" reads scores, which boosting this search would change; '
-                "ask for it in a request of its own, or sort it by a field"
-            )
+def sorts_by_score_alone(sort: Any) -> bool:
+    return [_score_order(key) for key in as_list(sort)] in ([], ["desc"])
 
 
-def _scoring_parts(kind: str, settings: Mapping[str, Any]) -> list[Any]:
-    return [part for key in _SCORING_PARTS.get(kind, ()) for part in as_list(settings.get(key))]
+def aggregations_reading_scores(parent: Mapping[str, Any]) -> Iterator[tuple[str, str, Body]]:
+    """The name, kind and settings of each, at any depth."""
+    for name, aggregation in (parent.get("aggs") or parent.get("aggregations") or {}).items():
+        for kind, settings in aggregation.items():
+            if kind not in ("aggs", "aggregations", "meta") and _reads_scores(kind, settings):
+                yield name, kind, settings
+        yield from aggregations_reading_scores(aggregation)
+
+
+def _is_full_text(kind: str, settings: Mapping[str, Any]) -> bool:
+    matches_all = kind.endswith("query_string") and settings.get("query") in ("*", "*:*")
+    return kind in _OPERATOR_OPTIONS and not matches_all
+
+
+def _requiring_all_words(kind: str, settings: Mapping[str, Any]) -> Clause:
+    option = _OPERATOR_OPTIONS[kind]
+    if option is None:
+        return {kind: settings}
+
+    def strict(options: Any) -> Clause:
+        options = options if isinstance(options, Mapping) else {"query": options}
+        # `_name` would replace the user's own named query in `matched_queries`.
+        kept = {key: value for key, value in options.items() if key not in ("minimum_should_match", "_name")}
+        return {**kept, option: "and"}
+
+    if kind in _KEYED_BY_FIELD:
+        return {kind: {field: strict(options) for field, options in settings.items()}}
+    changed = strict(settings)
+    # cross_fields lets the words lie in different fields. It does not allow fuzziness.
+    by_field = settings.get("type", "best_fields") in ("best_fields", "most_fields")
+    if kind == "multi_match" and by_field and "fuzziness" not in settings:
+        changed["type"] = "cross_fields"
+    return {kind: changed}
 
 
 def _score_order(key: Any) -> str | None:
@@ -94,21 +143,10 @@ def _score_order(key: Any) -> str | None:
     return order and str(order).lower()
 
 
-def _by_relevance_alone(sort: Any) -> bool:
-    return [_score_order(key) for key in as_list(sort)] in ([], ["desc"])
-
-
 def _reads_scores(kind: str, settings: Mapping[str, Any]) -> bool:
     return (
         kind in _SAMPLERS
+        or (kind == "top_hits" and not settings.get("sort"))
         or any(_score_order(key) for key in as_list(settings.get("sort")))
         or "_score" in json.dumps([value for key, value in settings.items() if key.endswith("script")])
     )
-
-
-def _aggregations(parent: Mapping[str, Any]) -> Iterator[tuple[str, str, Body]]:
-    for name, aggregation in (parent.get("aggs") or parent.get("aggregations") or {}).items():
-        for kind, settings in aggregation.items():
-            if kind not in ("aggs", "aggregations", "meta"):
-                yield name, kind, settings
-        yield from _aggregations(aggregation)

@@ -2,126 +2,193 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import islice
 from math import hypot
-from typing import Any
 
-from serendex.query.bodies import as_list
-from serendex.query.results import Filter, Hit, Results, Source, fetch, field_names
+from serendex.query.bodies import Body, as_list
+from serendex.query.results import Filter, Hit, Results, Source, fetch, paging, these_documents
 from serendex.query.similar import topics_of
-from serendex_indexer.cluster.connection import Client, connect
-from serendex_indexer.fields import PREFIX
-from serendex_indexer.multiplier import rescorer
-from serendex_models.errors import InputError
+from serendex.query.target import Fields, Target, locate
+from serendex_indexer.cluster.connection import Client, Cluster
+from serendex_indexer.cluster.reading import has_sequence_numbers
+from serendex_indexer.fields import source_fields, text_matches, values_of
+from serendex_indexer.multiplier import Clause, rescore_step
+from serendex_models.errors import ClusterError, InputError
 
 MAX_SIZE = 100
+# The top twentieth of a catalogue. Below it, under a fifth of the judged foods are real surprises.
+MIN_SURPRISE = 0.95
 
-_POOL = 1000  # The most surprising documents of each shard, from which all picks come.
-_CANDIDATES_PER_PICK = 6
+# These were set by reading results on the demo's foods.
+_POOL = 1000  # All picks come from this many of the most surprising documents.
+_CANDIDATES_PER_PICK = 6  # Nearly always enough; the rest of the pool is read when they are too much alike.
 _JITTER = 0.05  # How much surprise a seed may trade for variety.
-_REPEAT_COST = 0.25  # How much surprise it is worth to avoid the topics of an earlier pick.
 _SAME_TOPICS = 0.9  # Cosine of two mixtures.
-_SAME_TEXT = 0.5  # Jaccard index of two texts' letter triples, which suits unspaced scripts too.
+_SAME_TEXT = 0.5  # Jaccard index of two texts' letter trigrams, which suits unspaced scripts too.
 _COMPARED_CHARACTERS = 500
 
 
-@dataclass
-class _Candidate:
-    hit: Hit
-    topics: dict[str, float]
-    overlap: float = 0
+@dataclass(frozen=True)
+class Discoveries(Results):
+    """The results of `discover`. `total` counts the picks up to the end of this page.
 
-    @cached_property
-    def triples(self) -> set[str]:
-        text = unicodedata.normalize("NFKC", self.hit.text[:_COMPARED_CHARACTERS]).casefold()
-        # Digits are left out: sizes and model numbers are what tells one listing of a product from the next.
-        words = [f" {word} " for word in re.findall(r"[^\W\d_]+", text)]
-        return {word[start : start + 3] for word in words for start in range(len(word) - 2)}
+    Attributes:
+        more: Whether a higher `offset` gives more.
+    """
 
-    def repeats(self, other: "_Candidate") -> bool:
-        return len(self.triples & other.triples) > _SAME_TEXT * len(self.triples | other.triples)
+    more: bool
 
 
 def discover(
     client: Client,
     *,
-    index: str,
-    fields: str | Sequence[str],
+    index: str | Target,
+    fields: Fields = None,
+    text: str = "",
     filter: Filter = None,
     size: int = 10,
+    offset: int = 0,
     seed: int | None = None,
     source: Source = True,
-    prefix: str = PREFIX,
-) -> Results:
-    """Surprising documents under `filter`, unlike each other in topics and in the text of `fields`.
+    prefix: str | None = None,
+) -> Discoveries:
+    """Pick documents with a surprise of 0.95 or more that are unlike each other in topics and in text.
 
-    With no seed they are the most surprising. Each seed draws another selection from near the top, the same
-    one for as long as the index is unchanged.
+    A document whose text has changed since it was scored is skipped.
+
+    Args:
+        client: An Elasticsearch or OpenSearch client, a connection, or a URL.
+        index: The index or alias to search.
+        fields: The text fields to compare and return. By default, those that the installed model scores.
+        text: Words that the documents must all hold.
+        filter: A query, or a list of them, that the documents must match.
+        size: How many to return, at most 100.
+        offset: How many picks to skip.
+        seed: Each seed gives another selection, the same one while the index is unchanged. With none, the
+            most surprising come first.
+        source: True for each hit's whole source, False for none, or a list of fields.
+        prefix: The prefix of the surprise fields. By default, the installed one.
+
+    Returns:
+        A page of picks, which is short or empty where too few documents qualify.
+
+    Raises:
+        InputError: An option is out of range, or the index lacks one of the fields.
+        ClusterError: The cluster refused the search, or answered only in part.
     """
     if not 1 <= size <= MAX_SIZE:
-        raise InputError(f"size must be from 1 to {MAX_SIZE}; for more, call again with other seeds")
-    cluster, names, body = connect(client), field_names(fields), _pool(filter, seed, prefix)
-    # A few candidates are nearly always enough; the whole pool is read when they are too much alike.
-    for count in (size * _CANDIDATES_PER_PICK, _POOL):
-        pool = fetch(
-            cluster, index, {**body, "size": count}, fields=names, source=[f"{prefix}.topics"], prefix=prefix
-        )
-        picks = _spread([_Candidate(hit, _unit(topics_of(hit.source, prefix))) for hit in pool.hits], size)
-        if len(pool.hits) < count or sum(pick.overlap < _SAME_TOPICS for pick in picks) == size:
-            break
-    hits = [replace(pick.hit, source={}) for pick in picks]
-    if source and hits:
-        chosen = {"query": _these(hits), "size": len(hits)}
-        whole = fetch(cluster, index, chosen, fields=names, source=source, prefix=prefix)
-        sources = {(hit.index, hit.id): hit.source for hit in whole.hits}
-        hits = [replace(hit, source=sources.get((hit.index, hit.id), {})) for hit in hits]
-    return Results(len(hits), True, hits)
-
-
-def _pool(filter: Filter, seed: int | None, prefix: str) -> dict[str, Any]:
-    """The rank feature finds the top without visiting every match; the rescore restores precision."""
-    top = {"rank_feature": {"field": f"{prefix}.rank", "linear": {}}}
-    functions: list[dict[str, Any]] = [{"field_value_factor": {"field": f"{prefix}.score", "missing": 0}}]
-    if seed is not None:
-        functions.append({"random_score": {"seed": seed % 2**31, "field": "_seq_no"}, "weight": _JITTER})
-    rescore = rescorer(
-        {"function_score": {"functions": functions, "score_mode": "sum"}}, window=_POOL, mode="total"
+        raise InputError(f"size must be from 1 to {MAX_SIZE}; for more, call again with an offset")
+    paging(size, offset)
+    cluster, target = locate(client, index, fields, prefix)
+    filters = [{"range": {f"{target.prefix}.score": {"gte": MIN_SURPRISE}}}, *as_list(filter)]
+    if text.strip():
+        matcher = target.matcher
+        filters.append(matcher.all_words(text) if matcher.lexical else matcher.any_word(text))
+    end = offset + size
+    candidates = _candidates(cluster, target, filters, seed, first=end * _CANDIDATES_PER_PICK)
+    current = (hit for hit in candidates if _score_is_current(hit, target))
+    picks = list(islice(_spread(_distinct(current), target.prefix), end + 1))
+    more = len(picks) > end
+    return Discoveries(
+        len(picks[:end]), not more, _with_sources(cluster, target, picks[offset:end], source), more
     )
+
+
+def _candidates(
+    cluster: Cluster, target: Target, filters: list[Clause], seed: int | None, *, first: int
+) -> Iterator[Hit]:
+    """The pool, best first. What lies beyond its `first` hits is read only on demand."""
+    source = source_fields(target.installation) if target.installation else [f"{target.prefix}.topics"]
+    first = min(first, _POOL)
+    body = _pool(target, filters, seed, "_seq_no")
+    try:
+        hits = fetch(cluster, target, {**body, "size": first}, source).hits
+    except ClusterError:
+        if seed is None or has_sequence_numbers(cluster, target.index):
+            raise
+        body = _pool(target, filters, seed, f"{target.prefix}.score")
+        hits = fetch(cluster, target, {**body, "size": first}, source).hits
+    yield from hits
+    if len(hits) == first < _POOL:
+        yield from fetch(cluster, target, {**body, "from": first, "size": _POOL - first}, source).hits
+
+
+def _pool(target: Target, filters: list[Clause], seed: int | None, random_by: str) -> Body:
+    """The rank feature finds the top without visiting every match, and the rescore restores precision."""
+    score = {"field_value_factor": {"field": f"{target.prefix}.score", "missing": 0}}
+    rank = {"rank_feature": {"field": f"{target.prefix}.rank", "linear": {}}}
+    top = rank if target.rank_features else {"function_score": {"functions": [score]}}
+    functions: list[Clause] = [score]
+    if seed is not None:
+        functions.append({"random_score": {"seed": seed % 2**31, "field": random_by}, "weight": _JITTER})
+    exact = {"function_score": {"functions": functions, "score_mode": "sum"}}
+    rescore = rescore_step(exact, window=_POOL, mode="total")
     rescore["query"]["query_weight"] = 0
-    query = {"bool": {"must": [top], "filter": as_list(filter)}}
+    query = {"bool": {"must": [top], "filter": filters}}
     return {"query": query, "rescore": rescore, "track_total_hits": False}
 
 
-def _spread(candidates: list[_Candidate], size: int) -> list[_Candidate]:
-    """Maximal marginal relevance: take the best, mark down what resembles it, and go on."""
-    picks: list[_Candidate] = []
-    while candidates and len(picks) < size:
-        candidates.sort(key=lambda candidate: candidate.hit.score - _REPEAT_COST * candidate.overlap)
-        while candidates and any(candidates[-1].repeats(pick) for pick in picks):
-            candidates.pop()
-        if candidates:
-            picks.append(best := candidates.pop())
-            for other in candidates:
-                shared = best.topics.keys() & other.topics.keys()
-                other.overlap = max(
-                    other.overlap, sum(best.topics[key] * other.topics[key] for key in shared)
-                )
-    return picks
+def _score_is_current(hit: Hit, target: Target) -> bool:
+    """True also where `_source` leaves out the digest or the text, so that nothing can be told."""
+    installed = target.installation
+    if not installed or not any(values_of(hit.source, f"{installed.prefix}.digest")):
+        return True
+    has_text = any(values_of(hit.source, field) for field in installed.fields)
+    return not has_text or text_matches(hit.source, installed)
 
 
-def _unit(topics: dict[str, float]) -> dict[str, float]:
+def _distinct(hits: Iterable[Hit]) -> Iterator[Hit]:
+    """The hits whose text does not nearly repeat an earlier one's."""
+    bits: dict[str, int] = {}
+    kept: list[int] = []  # Sets of trigrams as bit masks, since every pair is compared.
+    for hit in hits:
+        mask = sum(1 << bits.setdefault(trigram, len(bits)) for trigram in _trigrams(hit.text))
+        if all((mask & other).bit_count() <= _SAME_TEXT * (mask | other).bit_count() for other in kept):
+            kept.append(mask)
+            yield hit
+
+
+def _trigrams(text: str) -> set[str]:
+    text = unicodedata.normalize("NFKC", text[:_COMPARED_CHARACTERS]).casefold()
+    # Digits are left out: sizes and model numbers are what tells one listing of a product from the next.
+    words = [f" {word} " for word in re.findall(r"[^\W\d_]+", text)]
+    return {word[start : start + 3] for word in words for start in range(len(word) - 2)}
+
+
+def _spread(hits: Iterable[Hit], prefix: str) -> Iterator[Hit]:
+    """The hits in rounds. One with the topics of an earlier hit of its round waits for the next round.
+
+    The order of the first picks does not depend on how many are taken, so pages fit together.
+    """
+    rounds: list[list[tuple[Hit, dict[str, float]]]] = [[]]
+    for hit in hits:
+        topics = _unit_length(topics_of(hit.source, prefix))
+        free = next(
+            picks for picks in rounds if all(_cosine(topics, other) < _SAME_TOPICS for _, other in picks)
+        )
+        free.append((hit, topics))
+        if rounds[-1]:
+            rounds.append([])
+        if free is rounds[0]:
+            yield hit
+    yield from (hit for picks in rounds[1:] for hit, _ in picks)
+
+
+def _unit_length(topics: dict[str, float]) -> dict[str, float]:
     length = hypot(*topics.values())
     return {topic: weight / length for topic, weight in topics.items()}
 
 
-def _these(hits: list[Hit]) -> dict[str, Any]:
-    """Ids repeat across the indices behind an alias."""
-    ids: dict[str, list[str]] = {}
-    for hit in hits:
-        ids.setdefault(hit.index, []).append(hit.id)
-    each = [
-        {"bool": {"filter": [{"term": {"_index": name}}, {"ids": {"values": ids[name]}}]}} for name in ids
-    ]
-    return {"bool": {"should": each}}
+def _cosine(first: dict[str, float], second: dict[str, float]) -> float:
+    return sum(first[topic] * second[topic] for topic in first.keys() & second.keys())
+
+
+def _with_sources(cluster: Cluster, target: Target, hits: list[Hit], source: Source) -> list[Hit]:
+    """The hits with the source that the caller asked for, which is too large to read for every candidate."""
+    sources = {}
+    if source and hits:
+        found = fetch(cluster, target, {"query": these_documents(hits), "size": len(hits)}, source)
+        sources = {(hit.index, hit.id): hit.source for hit in found.hits}
+    return [replace(hit, source=sources.get((hit.index, hit.id), {})) for hit in hits]

@@ -1,21 +1,36 @@
 """Run a search body and read its hits. `search`, `discover` and `similar` all answer in this form."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from serendex_indexer.cluster.connection import Cluster, path, reason
-from serendex_models.errors import ClusterError, InputError
+from serendex.query.bodies import as_list
+from serendex.query.target import Target, field_names
+from serendex_indexer.cluster.connection import Cluster
+from serendex_indexer.cluster.reading import search
+from serendex_indexer.multiplier import Clause
+from serendex_models.errors import InputError
 
 MAX_RESULTS = 10_000  # The engines' own default limit on from + size.
 
 Filter = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 Source = bool | Sequence[str]
 
+ask = search
+
 
 @dataclass(frozen=True)
 class Hit:
-    """`surprise` is None for an unscored document. `texts` holds the text of each field that was named."""
+    """One document that was found.
+
+    Attributes:
+        id: The document's `_id`.
+        index: The concrete index that holds it.
+        score: Its relevance, boost included.
+        surprise: From 0 to 1, or None for an unscored document.
+        texts: The text of each searched field that it has.
+        source: The part of its `_source` that was asked for.
+    """
 
     id: str
     index: str
@@ -26,24 +41,23 @@ class Hit:
 
     @property
     def text(self) -> str:
+        """All of `texts`, one field a line."""
         return "\n".join(self.texts.values())
 
 
 @dataclass(frozen=True)
 class Results:
-    """`total` counts the matches; where it is not `exact`, there are more."""
+    """One page of hits.
+
+    Attributes:
+        total: How many documents match, on all pages.
+        exact: False where there are more than `total`.
+        hits: This page's hits, best first.
+    """
 
     total: int
     exact: bool
     hits: list[Hit]
-
-
-def field_names(fields: str | Sequence[str]) -> list[str]:
-    """The fields without their weights: `title^2` is `title`."""
-    names = [field.partition("^")[0] for field in ([fields] if isinstance(fields, str) else fields)]
-    if not names or not all(names):
-        raise InputError("no text field is named; give one or more, such as title")
-    return names
 
 
 def paging(size: int, offset: int = 0) -> dict[str, int]:
@@ -52,40 +66,39 @@ def paging(size: int, offset: int = 0) -> dict[str, int]:
     return {"from": offset, "size": size}
 
 
-def fetch(
-    cluster: Cluster,
-    index: str,
-    body: Mapping[str, Any],
-    *,
-    fields: Sequence[str],
-    source: Source,
-    prefix: str,
-) -> Results:
-    """The results of a body, with the named fields' text and each hit's surprise."""
-    score = f"{prefix}.score"
+def filtered(query: Clause, filter: Filter) -> Clause:
+    return {"bool": {"must": [query], "filter": as_list(filter)}} if filter else query
+
+
+def these_documents(hits: Sequence[Hit]) -> Clause:
+    """A query for exactly these hits. An id alone can repeat across the indices behind an alias."""
+    ids: dict[str, list[str]] = {}
+    for hit in hits:
+        ids.setdefault(hit.index, []).append(hit.id)
+    each = [
+        {"bool": {"filter": [{"term": {"_index": name}}, {"ids": {"values": ids[name]}}]}} for name in ids
+    ]
+    return {"bool": {"should": each}}
+
+
+def fetch(cluster: Cluster, target: Target, body: Mapping[str, Any], source: Source) -> Results:
+    """The results of a body, with the target's texts and each hit's surprise. A partial reply is an error."""
+    names, score = field_names(target.fields), f"{target.prefix}.score"
     wanted = {
-        # Unlike the source, `fields` also resolves multi-fields, aliases and copy_to.
-        "fields": list(fields),
+        "fields": names,  # Unlike the source, `fields` also resolves multi-fields, aliases and copy_to.
         "docvalue_fields": [score],
         "_source": source if isinstance(source, bool | str) else list(source) or False,
     }
-    found = ask(cluster, index, {**body, **wanted})["hits"]
+    found = search(cluster, target.index, {**body, **wanted})["hits"]
     total = found.get("total") or {"value": len(found["hits"]), "relation": "gte"}
-    hits = [_hit(hit, fields, score) for hit in found["hits"]]
+    hits = [_hit(hit, names, score) for hit in found["hits"]]
     return Results(total["value"], total["relation"] == "eq", hits)
 
 
-def ask(cluster: Cluster, index: str, body: Mapping[str, Any]) -> Any:
-    """The engine's reply, unless a shard failed: it then answers 200 with hits missing."""
-    reply = cluster.request("POST", path(index, "_search"), body=body)
-    if failures := reply.get("_shards", {}).get("failures"):
-        cause = failures[0].get("reason") or {}
-        raise ClusterError(f"part of {index} could not be searched: {reason(cause)}", kind=cause.get("type"))
-    return reply
-
-
 def _hit(hit: Mapping[str, Any], fields: Sequence[str], score: str) -> Hit:
-    values = hit.get("fields", {})
+    values: dict[str, list[Any]] = {}
+    for name, value in _flattened(hit.get("fields", {})):
+        values.setdefault(name, []).append(value)
     surprise = values.pop(score, None)
     # The engine returns fields in no order; those left over are a wildcard's.
     names = dict.fromkeys([*(field for field in fields if field in values), *sorted(values)])
@@ -97,3 +110,13 @@ def _hit(hit: Mapping[str, Any], fields: Sequence[str], score: str) -> Hit:
         texts={name: "\n".join(map(str, values[name])) for name in names},
         source=hit.get("_source", {}),
     )
+
+
+def _flattened(fields: Mapping[str, Any], parent: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value under its field's full name. Elasticsearch groups nested fields under their object."""
+    for name, values in fields.items():
+        for value in values if isinstance(values, list) else [values]:
+            if isinstance(value, Mapping):
+                yield from _flattened(value, f"{parent}{name}.")
+            else:
+                yield parent + name, value

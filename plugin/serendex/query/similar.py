@@ -1,15 +1,24 @@
-"""`similar`: the documents whose mixture of topics is nearest to a given one's, with no vector index."""
+"""`similar`: the documents that share a given one's words, ranked by its words and its topics together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from serendex.query.bodies import as_list
-from serendex.query.boost import boost
-from serendex.query.results import Filter, Hit, Results, Source, fetch, field_names, paging
-from serendex_indexer.cluster.connection import Client, connect
-from serendex_indexer.fields import PREFIX, values_of
+from serendex.query.results import Filter, Hit, Results, Source, fetch, paging, these_documents
+from serendex.query.target import Fields, Target, locate
+from serendex_indexer.cluster.connection import Client
+from serendex_indexer.fields import values_of
+from serendex_indexer.matching import any_of
+from serendex_indexer.multiplier import Boost, Clause, rescore_step
 from serendex_models.errors import InputError
+
+# An equal mixture of topics triples a score. Weights from 1 to 3 did equally well on three catalogues.
+_TOPIC_WEIGHT = 2
+_WINDOW = 100  # How many of each shard's nearest by words are ranked by topics too.
+# With fewer neighbours by words than a page, those that share only topics follow, far behind.
+_FEW_NEIGHBOURS = 10
+_TOPICS_ONLY_WEIGHT = 0.001
 
 
 class NoSuchDocumentError(InputError):
@@ -18,6 +27,12 @@ class NoSuchDocumentError(InputError):
 
 @dataclass(frozen=True)
 class Neighbours(Results):
+    """The results of `similar`.
+
+    Attributes:
+        origin: The document that the hits resemble, without its source.
+    """
+
     origin: Hit
 
 
@@ -25,46 +40,65 @@ def similar(
     client: Client,
     id: str,
     *,
-    index: str,
-    fields: str | Sequence[str],
+    index: str | Target,
+    fields: Fields = None,
     strength: float = 0,
     size: int = 10,
     offset: int = 0,
     filter: Filter = None,
     source: Source = True,
-    prefix: str = PREFIX,
+    prefix: str | None = None,
 ) -> Neighbours:
-    """The documents nearest to document `id`; a `strength` above 0 favours the surprising ones among them.
+    """Find the documents most like a given one, in words and in topics.
 
-    A document that is unscored, or has nothing to judge, has no topics and so no neighbours.
+    Topics are compared only between documents that the same model scored.
+
+    Args:
+        client: An Elasticsearch or OpenSearch client, a connection, or a URL.
+        id: The `_id` of the document to start from.
+        index: The index or alias to search.
+        fields: The text fields; `title^2` weighs one. By default, those that the installed model scores.
+        strength: Above 0, the most surprising neighbour's score is multiplied by `1 + strength`.
+        size: How many hits to return.
+        offset: How many hits to skip.
+        filter: A query, or a list of them, that the hits must also match.
+        source: True for each hit's whole source, False for none, or a list of fields.
+        prefix: The prefix of the surprise fields. By default, the installed one.
+
+    Returns:
+        A page of neighbours, and the document itself as `origin`.
+
+    Raises:
+        NoSuchDocumentError: No document has that id.
+        InputError: An option is out of range, or the index lacks one of the fields.
+        ClusterError: The cluster refused the search, or answered only in part.
     """
-    cluster, names, page = connect(client), field_names(fields), paging(size, offset)
-    itself = {"ids": {"values": [str(id)]}}
+    page = paging(size, offset)
+    cluster, target = locate(client, index, fields, prefix)
+    boost = Boost(strength, target.prefix).gentle
     # A search, unlike a GET, also finds it behind an alias of many indices and under custom routing.
-    lookup = {"query": itself, "size": 1}
-    found = fetch(
-        cluster, index, lookup, fields=names, source=[f"{prefix}.topics", f"{prefix}.model"], prefix=prefix
-    )
+    lookup = {"query": {"ids": {"values": [str(id)]}}, "size": 1}
+    found = fetch(cluster, target, lookup, [f"{target.prefix}.topics", f"{target.prefix}.model"])
     if not found.hits:
         raise NoSuchDocumentError(
-            f"{index} has no document with the id {id!r}; take one from a search's hits"
+            f"{target.index} has no document with the id {id!r}; take one from a search's hits"
         )
-    stored, origin = found.hits[0].source, replace(found.hits[0], source={})
-    topics = topics_of(stored, prefix)
-    if not topics:
-        return Neighbours(0, True, [], origin)
-    # Each model numbers its topics afresh.
-    same_model = {"terms": {f"{prefix}.model": values_of(stored, f"{prefix}.model")}}
-    total = sum(topics.values())  # Under 1, since only the strongest topics are stored.
-    nearness = {
-        "should": [_shared(f"{prefix}.topics.{topic}", weight, total) for topic, weight in topics.items()],
-        "minimum_should_match": 1,
-        "filter": [same_model, *as_list(filter)],
-        "must_not": [itself],
-    }
-    body = boost({"query": {"bool": nearness}, **page}, strength=strength, prefix=prefix)
-    near = fetch(cluster, index, body, fields=names, source=source, prefix=prefix)
-    return Neighbours(near.total, near.exact, near.hits, origin)
+    origin = found.hits[0]
+    words, steps = target.matcher.like(origin.texts), []
+    if topics := _shared_topics(origin.source, target, _TOPIC_WEIGHT):
+        steps.append(rescore_step({"bool": {"should": [{"match_all": {}}, topics]}}, window=_WINDOW))
+    if strength:
+        steps.append(boost.rescore(window=_WINDOW))
+
+    def neighbours(query: Clause) -> Results:
+        others = {"must": [query], "filter": as_list(filter), "must_not": [these_documents([origin])]}
+        body = {"query": {"bool": others}, **page, **({"rescore": steps} if steps else {})}
+        return fetch(cluster, target, body, source)
+
+    near = neighbours(words)
+    if near.total < _FEW_NEIGHBOURS and (faint := _shared_topics(origin.source, target, _TOPICS_ONLY_WEIGHT)):
+        near = neighbours(any_of([words, faint]))
+    return Neighbours(near.total, near.exact, near.hits, replace(origin, source={}))
 
 
 def topics_of(source: Mapping[str, Any], prefix: str) -> dict[str, float]:
@@ -73,12 +107,34 @@ def topics_of(source: Mapping[str, Any], prefix: str) -> dict[str, float]:
     return {topic: weight for topics in stored for topic, weight in topics.items() if weight}
 
 
-def _shared(feature: str, weight: float, total: float) -> dict[str, Any]:
-    """The smaller of `weight` and a document's own, as a share of `total`. No mixture outscores a twin.
+def _shared_topics(source: Mapping[str, Any], target: Target, scale: float) -> Clause | None:
+    """A query whose score is `scale` times the share of this document's mixture that a hit has too.
 
-    A dot product would rate a document of one pure topic above the exact twin of a mixed one.
+    Each topic counts for the smaller of its two weights. A dot product would rate a document of one pure
+    topic above the exact twin of a mixed one.
     """
-    theirs = {"rank_feature": {"field": feature, "linear": {}, "boost": 1 / total}}
-    return {
-        "function_score": {"query": theirs, "functions": [{"weight": weight / total}], "boost_mode": "min"}
-    }
+    topics, model = topics_of(source, target.prefix), f"{target.prefix}.model"
+    if not topics:
+        return None
+    total = sum(topics.values())  # Under 1, since only the strongest topics are stored.
+    shares = [
+        {
+            "function_score": {
+                "query": _stored_weight(target, topic, factor=scale / total),
+                "functions": [{"weight": scale * weight / total}],
+                "boost_mode": "min",
+            }
+        }
+        for topic, weight in topics.items()
+    ]
+    same_model = {"terms": {model: values_of(source, model)}}
+    return {"bool": {"should": shares, "minimum_should_match": 1, "filter": [same_model]}}
+
+
+def _stored_weight(target: Target, topic: str, *, factor: float) -> Clause:
+    """A query for the documents that have a topic, scored by its weight in each."""
+    field = f"{target.prefix}.topics.{topic}"
+    if target.rank_features:
+        return {"rank_feature": {"field": field, "linear": {}, "boost": factor}}
+    weight = {"field_value_factor": {"field": field, "factor": factor, "missing": 0}}
+    return {"function_score": {"query": {"exists": {"field": field}}, "functions": [weight]}}

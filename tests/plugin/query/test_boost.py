@@ -6,28 +6,25 @@ import pytest
 from elasticsearch.dsl import Q, Search
 
 from serendex.query.boost import boost
+from serendex_indexer.multiplier import Boost
 from serendex_models.errors import InputError
 from tests.support import openapi
 
 MATCH = {"match": {"title": "chips"}}
 KNN = {"field": "embedding", "query_vector": [1.0, 0.0], "k": 20, "num_candidates": 50}
 STANDARD = {"standard": {"query": MATCH}}
-MULTIPLIER = {
-    "functions": [
-        {"weight": 1},
-        {"field_value_factor": {"field": "surprise.score", "factor": 0.2, "missing": 0}},
-    ],
-    "score_mode": "sum",
-}
-WRAPPED = {"function_score": {"query": MATCH, **MULTIPLIER}}
+ALL_WORDS = {"match": {"title": {"query": "chips", "operator": "and"}}}
+BOOST = Boost(0.2, "surprise")
+WRAPPED = BOOST.around(MATCH, ALL_WORDS)
 RERANKER = {"text_similarity_reranker": {"retriever": STANDARD, "field": "title", "inference_text": "chips"}}
 
 
 def rescore(window=100):
-    return {
-        "window_size": window,
-        "query": {"rescore_query": {"function_score": MULTIPLIER}, "score_mode": "multiply"},
-    }
+    return BOOST.rescore(ALL_WORDS, window=window)
+
+
+def gentle_rescore(window=100):
+    return BOOST.gentle.rescore(window=window)
 
 
 OWN = {"window_size": 30, "query": {"rescore_query": MATCH}}
@@ -35,18 +32,36 @@ LEARNED = {"window_size": 40, "learning_to_rank": {"model_id": "ranker"}}
 FORMS = {
     "text": ({"query": MATCH}, {"rescore": rescore()}),
     "deep page": ({"query": MATCH, "from": 500, "size": 200}, {"rescore": rescore()}),
-    "own rescore": ({"query": MATCH, "rescore": OWN}, {"rescore": [OWN, rescore()]}),
+    "own rescore": ({"query": MATCH, "rescore": OWN}, {"rescore": [OWN, rescore(30)]}),
     "learned ranker": ({"query": MATCH, "rescore": LEARNED}, {"rescore": [LEARNED, rescore(40)]}),
     "collapse": ({"query": MATCH, "collapse": {"field": "brand"}}, {"query": WRAPPED}),
     "first page of search_after": ({"query": MATCH, "sort": ["_score"]}, {"query": WRAPPED}),
     "in stock first": ({"query": MATCH, "sort": [{"stock": "desc"}, "_score"]}, {"query": WRAPPED}),
-    "no query": ({}, {"query": {"function_score": {"query": {"match_all": {}}, **MULTIPLIER}}}),
+    "no query": ({}, {"query": BOOST.around({"match_all": {}})}),
     "no hits wanted": ({"query": MATCH, "size": 0}, {}),
     "pinned": (
         {"query": {"pinned": {"ids": ["1"], "organic": MATCH}}},
         {"query": {"pinned": {"ids": ["1"], "organic": WRAPPED}}},
     ),
-    "knn": ({"knn": KNN}, {"rescore": rescore()}),
+    "pinned and filtered": (
+        {"query": {"bool": {"must": [{"pinned": {"ids": ["1"], "organic": MATCH}}]}}},
+        {"query": {"bool": {"must": [{"pinned": {"ids": ["1"], "organic": WRAPPED}}]}}},
+    ),
+    "pinned beside knn": (
+        {"knn": KNN, "query": {"pinned": {"ids": ["1"], "organic": MATCH}}},
+        {"query": {"pinned": {"ids": ["1"], "organic": WRAPPED}}},
+    ),
+    "by price": ({"query": MATCH, "sort": [{"price": "asc"}]}, {}),
+    "least relevant first": ({"query": MATCH, "sort": {"_score": {"order": "asc"}}}, {}),
+    "retriever by price": ({"retriever": {"standard": {"query": MATCH, "sort": ["price"]}}}, {}),
+    "knn by price": ({"knn": KNN, "sort": ["price", "id"]}, {}),
+    "knn": ({"knn": KNN}, {"rescore": gentle_rescore()}),
+    "collapsed knn": ({"knn": KNN, "collapse": {"field": "brand"}}, {}),
+    "collapsed knn retriever": ({"retriever": {"knn": KNN}, "collapse": {"field": "brand"}}, {}),
+    "collapsed knn and text": (
+        {"knn": KNN, "query": MATCH, "collapse": {"field": "brand"}},
+        {"query": WRAPPED},
+    ),
     "knn and text": ({"knn": [{**KNN, "k": 300}], "query": MATCH}, {"rescore": rescore(300)}),
     "standard retriever": ({"retriever": STANDARD}, {"retriever": {"standard": {"query": WRAPPED}}}),
     "rrf": (
@@ -72,6 +87,17 @@ NEWER_FORMS = {
             }
         },
     ),
+    "pins over knn": (
+        {"retriever": {"pinned": {"ids": ["1"], "retriever": {"knn": KNN}}}},
+        {
+            "retriever": {
+                "pinned": {
+                    "ids": ["1"],
+                    "retriever": {"rescorer": {"retriever": {"knn": KNN}, "rescore": gentle_rescore(20)}},
+                }
+            }
+        },
+    ),
     "reranker": (
         {"retriever": RERANKER},
         {"retriever": {"rescorer": {"retriever": RERANKER, "rescore": rescore(10)}}},
@@ -91,8 +117,30 @@ def test_each_body_gets_the_cheapest_valid_form_and_is_itself_untouched(name):
     assert body == original
 
 
+OPTIONS = [{}, {"strength": 1, "exhaustive": True}, {"strength": -1}, {"form": "log"}]
+
+
+@pytest.mark.parametrize("name", FORMS | NEWER_FORMS)
+def test_a_second_boost_replaces_the_first(name):
+    body, _ = (FORMS | NEWER_FORMS)[name]
+    for options in OPTIONS:
+        assert boost(boost(body, **options), **options) == boost(body, **options)
+        assert boost(boost(body), **options) == boost(body, **options)
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+def test_a_dsl_search_boosted_twice_is_boosted_once(options):
+    once = boost(Search().query(MATCH), **options)
+    assert boost(once, **options).to_dict() == once.to_dict()
+
+
+def test_fields_named_like_the_boosts_own_clauses_are_left_alone():
+    query = {"bool": {"must": [MATCH], "filter": [{"term": {"rescorer": 5}}, {"term": {"rescore": "yes"}}]}}
+    assert boost({"query": query}) == {"query": query, "rescore": rescore()}
+
+
 def test_a_lone_knn_retriever_becomes_a_rescored_knn_search():
-    expected = {"knn": KNN, "min_score": 0.5, "rescore": rescore()}
+    expected = {"knn": KNN, "min_score": 0.5, "rescore": gentle_rescore()}
     body = {"retriever": {"knn": {**KNN, "min_score": 0.5}}}
     assert boost(body) == expected
     assert boost(Search().extra(**body)).to_dict() == expected
@@ -139,9 +187,6 @@ TOP_HITS = {"brands": {"terms": {"field": "brand"}, "aggs": {"best": {"top_hits"
 @pytest.mark.parametrize(
     ("body", "options", "words"),
     [
-        ({"sort": [{"price": "asc"}]}, {}, "sorted by something other than relevance"),
-        ({"sort": {"_score": {"order": "asc"}}}, {}, "sorted by something other than relevance"),
-        ({"retriever": {"standard": {"sort": ["price"]}}}, {}, "sorted by something other than relevance"),
         ({"knn": KNN, "sort": ["_score", "id"]}, {}, "knn query inside"),
         ({"query": MATCH, "knn": KNN, "rank": {"rrf": {}}}, {}, "rrf retriever"),
         ({"query": MATCH, "aggs": TOP_HITS}, {"exhaustive": True}, '"best" reads scores'),

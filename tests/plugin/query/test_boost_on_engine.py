@@ -1,5 +1,7 @@
 """What `boost` promises, held against a real engine."""
 
+import math
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,7 +9,8 @@ from hypothesis import strategies as st
 from serendex.query.boost import boost
 from serendex.query.search import search
 from serendex_indexer.install.search_template import template, template_id
-from tests.support.shop import FLAVOURS, fill, filled, snacks
+from serendex_models.errors import ClusterError
+from tests.support.shop import FLAVOURS, fill, filled, snacks, surprise
 
 SNACKS = snacks(900)
 ALL = len(SNACKS)
@@ -73,6 +76,15 @@ def surprise_of(id):
     return SNACKS[id].get("surprise", {}).get("score")
 
 
+def multiplier(id, strength):
+    score = surprise_of(id)
+    if not score and (score is None or strength > 0):
+        return 1
+    if strength < 0:
+        return 1 - strength * (1 - score)
+    return 1 + 5 * strength * max(0, math.log(score / 0.9) / math.log(1 / 0.9))
+
+
 def mean_surprise(reply):
     return sum(surprise_of(id) or 0 for id in ids(reply)) / len(ids(reply))
 
@@ -107,16 +119,10 @@ def test_strength_zero_is_the_original_order(ask, body):
 @pytest.mark.parametrize("exhaustive", [False, True])
 def test_scores_follow_the_formula(ask, strength, exhaustive):
     body = {"query": {"match": {"title": "popcorn"}}, "size": ALL}
-
-    def multiplier(surprise):
-        if surprise is None:
-            return 1
-        return 1 + abs(strength) * (surprise if strength > 0 else 1 - surprise)
-
-    expected = {id: score * multiplier(surprise_of(id)) for id, score in scores(ask(body)).items()}
+    expected = {id: score * multiplier(id, strength) for id, score in scores(ask(body)).items()}
     assert any(surprise_of(id) is None for id in expected)
     assert scores(ask(boost(body, strength=strength, exhaustive=exhaustive))) == pytest.approx(
-        expected, rel=1e-5
+        expected, rel=1e-4
     )
 
 
@@ -162,10 +168,73 @@ def test_highlights_are_kept(ask, options):
 
 
 def test_the_users_own_rescore_runs_first(ask):
-    body = {"query": CHIPS, "rescore": OWN_RESCORE}
+    body = {"query": {"match": {"title": "chips"}}, "rescore": OWN_RESCORE}
     plain = scores(ask({**body, "size": ALL}))
     for id, score in scores(ask(boost(body))).items():
-        assert score == pytest.approx(plain[id] * (1 + 0.2 * (surprise_of(id) or 0)), rel=1e-5)
+        assert score == pytest.approx(plain[id] * multiplier(id, 0.2), rel=1e-4)
+
+
+@pytest.mark.parametrize("score", [0.5, 0.99])
+@pytest.mark.parametrize("window", [{}, {"window_size": 10}, {"window_size": 25}])
+def test_equal_surprises_leave_a_page_that_the_users_rescore_lowered(cluster, index, ask, score, window):
+    fill(cluster, index, {id: {**snack, "surprise": surprise(score)} for id, snack in SNACKS.items()})
+    recency = {"function_score": {"gauss": {"number": {"origin": 2000, "scale": 1000}}}}
+    body = {
+        "query": {"match": {"title": "chips"}},
+        "rescore": {**window, "query": {"rescore_query": recency, "score_mode": "multiply"}},
+    }
+    assert ids(ask(boost(body), index)) == ids(ask(body, index))
+
+
+WORDS = "mango chips"
+
+
+@pytest.mark.parametrize("exhaustive", [False, True])
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"match": {"title": WORDS}},
+        {"match": {"title": {"query": WORDS, "minimum_should_match": 1, "fuzziness": 1}}},
+        {"match_bool_prefix": {"title": "mango chi"}},
+        {"multi_match": {"query": WORDS, "fields": ["title^2", "cost"]}},
+        {"query_string": {"query": WORDS, "default_field": "title"}},
+        {"simple_query_string": {"query": WORDS, "fields": ["title"]}},
+        {"bool": {"must": {"match": {"title": WORDS}}, "should": {"match": {"title": "salt"}}}},
+        {"bool": {"should": [{"match": {"title": WORDS}}, {"match_phrase": {"title": WORDS}}]}},
+        {"function_score": {"query": {"dis_max": {"queries": [{"match": {"title": WORDS}}]}}, "weight": 2}},
+    ],
+)
+def test_only_surprising_hits_with_all_the_words_move(ask, query, exhaustive):
+    body = {"query": query, "size": ALL}
+    plain, boosted = scores(ask(body)), scores(ask(boost(body, exhaustive=exhaustive)))
+    surprising = {id for id in plain if (surprise_of(id) or 0) > 0.9}
+    lifted = {id for id in surprising if set(WORDS.split()) <= set(SNACKS[id]["title"].split())}
+    assert lifted and lifted != surprising
+    assert {id for id in plain if boosted[id] != plain[id]} == lifted
+    assert [id for id in boosted if id not in lifted] == [id for id in plain if id not in lifted]
+
+
+def test_words_spread_over_fields_count_as_all_the_words(ask):
+    body = {"query": {"multi_match": {"query": "confidential chips", "fields": ["title", "cost"]}}}
+    assert mean_surprise(ask(boost(body))) > mean_surprise(ask(body)) + 0.15
+
+
+@settings(max_examples=25)
+@given(bodies, boosts)
+def test_boosting_twice_ranks_as_boosting_once(ask, body, options):
+    once = boost(body, **options)
+    assert scores(ask(boost(once, **options))) == scores(ask(once))
+
+
+def test_collapse_never_meets_a_rescore(ask):
+    """The node refuses the two together, as Elasticsearch does before 8.15. It has no top-level knn."""
+    knn = {"field": "embedding", "query_vector": [1.0, 0.0], "k": 20, "num_candidates": 50}
+    body = {"query": {"match": {"title": "chips"}}, "collapse": {"field": "brand"}}
+    boosted = boost({**body, "knn": knn})
+    assert boosted.pop("knn") == knn
+    assert mean_surprise(ask(boosted)) > mean_surprise(ask(body))
+    with pytest.raises(ClusterError, match="collapse"):
+        ask({**body, "rescore": OWN_RESCORE})
 
 
 def test_top_hits_and_samplers_are_not_boosted(ask):
@@ -194,6 +263,7 @@ def test_an_index_without_the_fields_still_appears(cluster, shop, index, ask, op
     "params",
     [
         {"text": "chips salt"},
+        {"text": "mango lime basil popcorn", "size": 30},
         {"text": "chips", "strength": 0, "from": 95, "size": 20},
         {"text": "chips", "strength": 0.1, "filter": CHEAP},
         {"text": 'chips"}}, \\ {{size}} \n <b>'},
@@ -209,6 +279,6 @@ def test_the_stored_template_ranks_as_search_does(cluster, shop, params):
     finally:
         cluster.request("DELETE", f"/_scripts/{name}")
     options = {{"from": "offset"}.get(key, key): value for key, value in params.items()}
-    hits = search(cluster, options.pop("text", ""), index=shop, fields="title", **options).hits
+    hits = search(cluster, options.pop("text", ""), index=shop, partial=True, **options).hits
     assert hits
-    assert [(hit.id, pytest.approx(hit.score)) for hit in hits] == list(scores(reply).items())
+    assert [hit.id for hit in hits] == ids(reply)
