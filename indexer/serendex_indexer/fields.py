@@ -110,12 +110,14 @@ def check_names(fields: Sequence[str], prefix: str) -> tuple[str, ...]:
         raise InputError(
             f"{prefix!r} cannot be the prefix; use up to 64 letters, digits, - and _, starting with a letter"
         )
-    names = (fields,) if isinstance(fields, str) else tuple(fields)
+    if isinstance(fields, str):
+        raise InputError(f"`fields` is one string; give a list, such as [{fields!r}]")
+    names = tuple(fields)
     for name in names:
         if not all(name.split(".")):
             raise InputError(f"{name!r} is not a field name; give one such as title or product.name")
         if name.partition(".")[0] == prefix:
-            raise InputError(f"the scores would overwrite the text in {name}; choose another --prefix")
+            raise InputError(f"the scores would overwrite the text in {name}; choose another `prefix`")
     return names
 
 

@@ -66,7 +66,7 @@ def refuse_altered(
         return
     installed = installed or index.installed
     if first.stored is None:
-        cure = "rename the field, or install for scoring on the client's side"
+        cure = "rename the field, or install with `client_side`"
     elif rewritten(first.sent, restored=True) != first.sent or (
         by_pipeline and installed and installed.restores_numbers
     ):
@@ -154,7 +154,7 @@ def _suspects(
 ) -> Iterator[Json]:
     """Hits with their numbers as sent. Where it may, a script in the cluster leaves out the safe ones."""
     query = among or {"match_all": {}}
-    if not index.mappings.get("_source", {}).get("enabled", True):
+    if not index.keeps_source:
         return
     if not (total := count(cluster, index.name, query, terminate_after=_READ_ALL + 1)):
         return

@@ -1,18 +1,21 @@
 import pytest
 
 from serendex_indexer import status as status_module
+from serendex_indexer.fields import installation
 from serendex_indexer.install import install
 from serendex_indexer.processor import Processor
 from serendex_indexer.status import status
 from serendex_models.errors import ClusterError
 from tests.support.corpus import products, surprise_model
+from tests.support.dialect import without_monitor, without_sequence_numbers
 from tests.support.ingest import ODD, PLAIN, private_model
 
 
 def fill(site, count, *, client_side=False, **body):
     site.create(**body)
     install(site.cluster, surprise_model(), index=site.name, client_side=client_side)
-    return site.write(*Processor(surprise_model())({"title": title} for title in products(count, seed=5)[0]))
+    documents = ({"title": title} for title in products(count, seed=5)[0])
+    return site.write(*Processor(surprise_model())(documents)) if count else []
 
 
 def edit(site, ids):
@@ -61,6 +64,66 @@ def test_drift_shows_in_the_latest_writes_before_the_mean(site):
     found = status(site.cluster, index=site.name)
     assert found.drifted
     assert found.recent_coverage < 0.85 < 0.9 < found.coverage
+
+
+def written(site, titles):
+    site.bulk(*(line for title in titles for line in ({"create": {}}, {"title": title})))
+    return status(site.cluster, index=site.name)
+
+
+@pytest.mark.parametrize(("kind", "count"), [("high", 250), ("mixed", 2000), ("low", 2000)])
+def test_drifting_scores_are_reported_and_ordinary_ones_are_not(site, kind, count):
+    titles, groups = products(30_000, seed=6)
+    scores = surprise_model().score(titles)
+    high = [title for title, score in zip(titles, scores, strict=True) if score > 0.91]
+    low = [title for title, score in zip(titles, scores, strict=True) if score < 0.89]
+    fill(site, 0)
+    by_group = [title for _, title in sorted(zip(groups[:2000], titles, strict=False))]
+    healthy = written(site, [*by_group, *[high[0]] * 300])
+    assert not healthy.drifted
+    assert healthy.recent_high_share == pytest.approx(0.1, abs=0.05)
+    mixed = [title for trio in zip(high, low, reversed(low), strict=False) for title in trio]
+    found = written(site, {"high": high, "mixed": mixed, "low": low}[kind][:count])
+    assert (found.drifted, found.scores_drifted, found.words_drifted, found.problems) == (
+        True,
+        True,
+        False,
+        [],
+    )
+
+
+def test_a_few_writes_and_texts_with_nothing_to_judge_are_no_drift(site):
+    fill(site, 0)
+    assert not written(site, [ODD, f"{ODD} dog", f"{ODD} guitar"]).drifted
+    assert not written(
+        site, [*products(100)[0], *(f"chips {'!' * length}" for length in range(1500))]
+    ).drifted
+
+
+def test_status_needs_no_cluster_privilege_and_no_sequence_numbers(site):
+    fill(site, 30)
+    found = status(without_monitor(without_sequence_numbers(site.cluster)), index=site.name)
+    assert (found.current, found.problems) == (30, [])
+    assert found.recent_coverage > 0.9
+
+
+@pytest.mark.parametrize("archived", ["partial-", "restored-", "is_write_index"])
+def test_the_write_index_decides_whatever_its_name(site, archived):
+    by_alias = archived == "is_write_index"
+    old = f"{site.name}-z" if by_alias else f"{archived}.ds-{site.name}-000001"
+    new = f"{site.name}-a" if by_alias else f".ds-{site.name}-000002"
+    try:
+        for name, model in [(old, private_model(1)), (new, surprise_model())]:
+            alias = {"is_write_index": name == new} if by_alias else {}
+            site.request("PUT", f"/{name}", body={"aliases": {site.name: alias}})
+            site.targets.append(name)
+            install(site.cluster, model, index=name)
+        site.write({"title": ODD}, index=new)
+        found = status(site.cluster, index=site.name)
+        assert found.installation == installation(site.cluster, site.name)
+        assert (found.installation.model, found.current, found.recent_coverage) == (surprise_model().id, 1, 1)
+    finally:
+        site.request("DELETE", f"/{old},{new}")
 
 
 def test_an_empty_index_and_one_without_a_model(site):

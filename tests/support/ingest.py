@@ -7,9 +7,12 @@ from functools import cache
 import pytest
 
 from serendex_indexer.install import uninstall
+from serendex_indexer.pipeline.inventory import Inventory
+from serendex_indexer.pipeline.pipelines import is_wrapper
 from serendex_models.errors import ClusterError
 from serendex_models.surprise.train.training import train_surprise
 from tests.support.corpus import products
+from tests.support.jobs import intercepted
 
 ODD = "cappuccino espresso potato chips"
 PLAIN = "puppy dog leash collar"
@@ -74,11 +77,13 @@ class Site:
         return self.request("GET", f"/{index or self.name}")
 
     def pipelines_of(self, model):
-        params = {"filter_path": "*.description"}
-        return set(
-            self.request("GET", f"/_ingest/pipeline/serendex-*{model.id}*", params=params, missing_ok=True)
-            or ()
-        )
+        """Its scorers and tables: all but the stubs and wrappers that outlive it."""
+        inventory = Inventory.fetch(self.cluster)
+        return {
+            name
+            for name in inventory.calls
+            if model.id in name and inventory.works(name) and not is_wrapper(name)
+        }
 
     def clear(self):
         self.request("DELETE", f"/_data_stream/{self.name}*", missing_ok=True)
@@ -96,6 +101,23 @@ def site(cluster, index):
     place = Site(cluster, index)
     yield place
     place.clear()
+
+
+@pytest.fixture
+def warnings(caplog, monkeypatch):
+    """Serendex's log, which the command line otherwise keeps to itself."""
+    monkeypatch.setattr("serendex_models.progress.log.propagate", True)
+    return caplog
+
+
+def frozen(cluster):
+    """The cluster, for a call that must change nothing."""
+
+    def hook(request, send):
+        assert request.method not in ("PUT", "DELETE") or "scroll" in request.path, request.path
+        return send(request)
+
+    return intercepted(cluster, hook)
 
 
 def without_nulls(found):

@@ -61,6 +61,12 @@ class Index:
         return self.settings.get("index.verified_before_close") == "true"
 
     @property
+    def keeps_source(self) -> bool:
+        source = self.mappings.get("_source", {})
+        modes = (source.get("mode"), self.settings.get("index.mapping.source.mode"))
+        return source.get("enabled") is not False and "disabled" not in [str(mode).lower() for mode in modes]
+
+    @property
     def final_pipeline(self) -> str | None:
         return self.settings.get("index.final_pipeline")
 
@@ -71,7 +77,7 @@ class Index:
     def require_whole_source(self) -> None:
         """A job writes each document again from its `_source`, so what that lacks would be lost."""
         source = self.mappings.get("_source", {})
-        if source.get("enabled") is False or source.get("mode") == "disabled":
+        if not self.keeps_source:
             lack = "keeps no _source"
         elif source.get("includes") or source.get("excludes"):
             lack = "keeps only some fields in _source, and the others would be lost"

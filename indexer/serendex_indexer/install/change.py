@@ -1,6 +1,6 @@
 """A request that changes the cluster. Plans are lists of these, so a dry run and a real one cannot differ."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,12 @@ class Change:
     path: str
     body: Mapping[str, Any] | None = None
 
-    def apply(self, cluster: Cluster) -> None:
-        reply = cluster.request(self.method, self.path, body=self.body, missing_ok=self.method == "DELETE")
-        acknowledged(reply or {}, f"the step to {self.description}")
+
+def carry_out(cluster: Cluster, plan: Sequence[Change], dry_run: bool) -> list[str]:
+    """Make the changes in order, unless it is a dry run, and return their descriptions."""
+    for change in () if dry_run else plan:
+        reply = cluster.request(
+            change.method, change.path, body=change.body, missing_ok=change.method == "DELETE"
+        )
+        acknowledged(reply or {}, f"the step to {change.description}")
+    return [change.description for change in plan]

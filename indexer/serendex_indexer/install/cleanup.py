@@ -1,51 +1,101 @@
-"""Removing the pipelines that nothing uses any more, without failing a write that is still on its way."""
+"""Retiring the pipelines that nothing uses any more, without failing a write.
+
+An index refuses every write while its final pipeline is missing, and a snapshot, or an install that runs at
+the same moment, can bring back an index that names an old one. So the tables of a replaced model are
+deleted, but its scorer becomes a small stub and its wrapper stays.
+"""
 
 import time
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
 from serendex_indexer.cluster.connection import Cluster, path
-from serendex_indexer.install.change import Change
-from serendex_indexer.pipeline.pipelines import is_ours
+from serendex_indexer.install.change import Change, carry_out
+from serendex_indexer.pipeline.inventory import Inventory, strings_under
+from serendex_indexer.pipeline.pipelines import is_ours, is_table, is_wrapper, stub
 from serendex_models.errors import ClusterError
+from serendex_models.progress import log
+
+WRITE_WAIT = 120
+"""Seconds to wait for the writes in flight: twice the time that the engines let a write wait for a shard."""
+BLIND_WAIT = 10
+"""Seconds to wait instead where tasks cannot be listed."""
 
 _WRITES = [f"indices:data/write/{action}" for action in ("bulk", "index", "update")]
-PATIENCE = 120
-BLIND_WAIT = 10
 
 
-def list_pipelines(cluster: Cluster) -> dict[str, list[str]]:
-    """Every pipeline, with those that it calls. The filter keeps megabytes of tables out of the answer."""
-    params = {"filter_path": "*.description,**.pipeline.name"}
-    reply = cluster.request("GET", "/_ingest/pipeline", params=params, missing_ok=True) or {}
-    return {name: list(_values(body, "name")) for name, body in reply.items()}
+def retire(
+    cluster: Cluster,
+    old: Collection[str],
+    *,
+    needed: Collection[str],
+    switched: Sequence[object],
+    leave_stubs: bool,
+    dry_run: bool,
+) -> list[str]:
+    """Retire the `old` pipelines and their tables, except the `needed` and those in use. Returns the changes.
 
-
-def removals(
-    cluster: Cluster, retired: Collection[str], *, needed: Collection[str], ignoring: Collection[str]
-) -> list[Change]:
-    """Deletions of the `retired` pipelines and their tables, but for the `needed` and those in use.
-
-    `ignoring` names the indices and templates whose final pipeline a dry run would have changed.
+    `switched` are the indices and templates whose final pipeline has been changed, or would be.
     """
-    calls = list_pipelines(cluster)
-    candidates = [name for name in reached(calls, retired) if is_ours(name)]
-    if not candidates:
+    ignored = [str(place) for place in switched] if dry_run else []
+
+    def plan() -> list[Change]:
+        return _retirements(cluster, old, needed, ignored, leave_stubs)
+
+    try:
+        if not (set(old).difference(needed) and plan()):
+            return []
+        if not dry_run and not _wait_for_writes(cluster):
+            log.warning("Earlier writes are still running, so the old pipelines stay. Run this again.")
+            return []
+        return carry_out(cluster, plan(), dry_run)
+    except ClusterError as error:
+        if error.status != 403:
+            raise
+        log.warning("The old pipelines stay, since others might use them: %s", error)
         return []
-    kept = set(reached(calls, [*(calls.keys() - candidates), *needed, *_attached(cluster, ignoring)]))
-    # Tables go before the pipelines that name them, so that a run killed here leaves a trail for the next.
-    doomed = sorted(
-        (name for name in candidates if name not in kept), key=lambda name: len(reached(calls, [name]))
-    )
-    return [Change(f"remove pipeline {name}", "DELETE", path("_ingest", "pipeline", name)) for name in doomed]
 
 
-def wait_for_writes(cluster: Cluster) -> bool:
+def may_have_snapshots(cluster: Cluster) -> bool:
+    """Whether the cluster has a snapshot repository, or will not say."""
+    if cluster.engine.serverless:
+        return False
+    try:
+        return bool(cluster.request("GET", "/_snapshot"))
+    except ClusterError as error:
+        if error.status is None:
+            raise
+        return True
+
+
+def _retirements(
+    cluster: Cluster,
+    old: Collection[str],
+    needed: Collection[str],
+    ignored: Collection[str],
+    leave_stubs: bool,
+) -> list[Change]:
+    inventory = Inventory.fetch(cluster)
+    candidates = [name for name in inventory.reached(old) if is_ours(name) and name in inventory.calls]
+    others = inventory.calls.keys() - candidates
+    kept = set(inventory.reached([*others, *needed, *_attached(cluster, ignored)]))
+    changes = []
+    # Tables go before the pipelines that call them, so that the next run can find what a killed one left.
+    for name in sorted(set(candidates) - kept, key=lambda name: (len(inventory.reached([name])), name)):
+        place = path("_ingest", "pipeline", name)
+        if is_table(name) or not leave_stubs:
+            changes.append(Change(f"remove pipeline {name}", "DELETE", place))
+        elif not is_wrapper(name) and name not in inventory.stubs:
+            description = f"reduce pipeline {name} to a stub, for indices restored from snapshots"
+            changes.append(Change(description, "PUT", place, stub()))
+    return changes
+
+
+def _wait_for_writes(cluster: Cluster) -> bool:
     """Wait for the writes that have begun, which may have chosen the old pipeline. False if some go on."""
     running = _writes(cluster)
     if running is None:
         time.sleep(BLIND_WAIT)
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + WRITE_WAIT
     while running and time.monotonic() < deadline:
         time.sleep(0.1)
         running &= _writes(cluster) or set()
@@ -53,7 +103,7 @@ def wait_for_writes(cluster: Cluster) -> bool:
 
 
 def _writes(cluster: Cluster) -> set[str] | None:
-    """None where this cluster or user may not list tasks."""
+    """The running write tasks, or None where this cluster or user may not list tasks."""
     if cluster.engine.serverless:
         return None
     try:
@@ -65,17 +115,7 @@ def _writes(cluster: Cluster) -> set[str] | None:
     return {task for node in reply.get("nodes", {}).values() for task in node["tasks"]}
 
 
-def reached(calls: dict[str, list[str]], roots: Collection[str]) -> list[str]:
-    """The pipelines among the roots that exist, and all that they call."""
-    found = [name for name in dict.fromkeys(roots) if name in calls]
-    for name in found:
-        found.extend(
-            [called for called in dict.fromkeys(calls[name]) if called in calls and called not in found]
-        )
-    return found
-
-
-def _attached(cluster: Cluster, ignoring: Collection[str]) -> Iterator[str]:
+def _attached(cluster: Cluster, ignored: Collection[str]) -> Iterator[str]:
     """The pipelines that an index or a template names, closed and hidden indices included."""
     settings = cluster.request("GET", "/_all/_settings/index.*_pipeline", params={"expand_wildcards": "all"})
     holders = {f"index {name}": about for name, about in settings.items()}
@@ -88,15 +128,6 @@ def _attached(cluster: Cluster, ignoring: Collection[str]) -> Iterator[str]:
         legacy = cluster.request("GET", "/_template")
         holders |= {f"legacy template {name}": body for name, body in legacy.items()}
     for holder, about in holders.items():
-        yield from _values(about.get("settings"), "default_pipeline")
-        if holder not in ignoring:
-            yield from _values(about.get("settings"), "final_pipeline")
-
-
-def _values(tree: Any, key: str) -> Iterator[str]:
-    """Every string under this key, at any depth."""
-    if isinstance(tree, dict) and isinstance(tree.get(key), str):
-        yield tree[key]
-    if isinstance(tree, dict | list):
-        for branch in tree.values() if isinstance(tree, dict) else tree:
-            yield from _values(branch, key)
+        yield from strings_under(about.get("settings"), "default_pipeline")
+        if holder not in ignored:
+            yield from strings_under(about.get("settings"), "final_pipeline")

@@ -1,22 +1,30 @@
 """`install` and `uninstall`: check everything, plan, and make the changes in an order that is safe to stop.
 
 Pipelines are stored before anything names them, fields are mapped before anything writes them, and a pipeline
-is removed only when nothing names it and the writes that chose it have ended.
+is retired only when nothing names it and the writes that chose it have ended.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from serendex_indexer.cluster.connection import Client, Cluster, connect, path
 from serendex_indexer.cluster.indices import Index, find_indices
 from serendex_indexer.fields import PREFIX, Installation, not_installed
 from serendex_indexer.install import search_template, trial
-from serendex_indexer.install.change import Change
-from serendex_indexer.install.cleanup import list_pipelines, removals, wait_for_writes
+from serendex_indexer.install.change import Change, carry_out
+from serendex_indexer.install.cleanup import may_have_snapshots, retire
 from serendex_indexer.install.indices import IndexPlace
-from serendex_indexer.install.mapping import Json, fields_for, refuse_clash
+from serendex_indexer.install.mapping import (
+    Json,
+    fields_for,
+    has_rank_features,
+    refuse_clash,
+    refuse_overflow,
+)
+from serendex_indexer.install.sharing import refuse_takeover
 from serendex_indexer.install.templates import Template, find_templates
 from serendex_indexer.pipeline.compilation import compile_scorer
+from serendex_indexer.pipeline.inventory import Inventory, scoring_faults
 from serendex_indexer.pipeline.pipelines import ScoringPipeline, is_ours, made_for
 from serendex_indexer.processor import Processor
 from serendex_indexer.reindex.state.recovery import recover
@@ -30,10 +38,17 @@ Place = IndexPlace | Template
 
 @dataclass(frozen=True)
 class Outcome:
-    """The changes that were made, or that a dry run would make, and how many documents the trial scored."""
+    """What `install` or `uninstall` did.
+
+    Attributes:
+        changes: A description of each change that was made, or that a dry run would make.
+        tried: On how many of the index's documents the pipeline was compared with Python.
+        skipped: The closed and read-only indices, which were left as they are.
+    """
 
     changes: list[str]
     tried: int = 0
+    skipped: tuple[str, ...] = ()
 
 
 def install(
@@ -47,48 +62,93 @@ def install(
     client_side: bool = False,
     dry_run: bool = False,
 ) -> Outcome:
-    """Score every document written to an index, alias, data stream or pattern from now on.
+    """Score every document written to an index from now on. `reindex` scores those already there.
 
-    `fields` are the text fields, where they differ from the model's. `dense` adds the whole mixture vector.
-    `client_side` maps the fields and attaches no pipeline. `reindex` scores the documents already there.
+    Args:
+        client: Your Elasticsearch or OpenSearch client, a URL, or what `connect` returns.
+        model: The model to score with.
+        index: An existing index, alias, data stream or pattern.
+        fields: The text fields, where they differ from the model's.
+        prefix: The object that holds the scores.
+        dense: Whether to add the whole mixture vector, for kNN.
+        client_side: Whether to map the fields and attach no pipeline. Writers then use `Processor`.
+        dry_run: Whether to run every check and change nothing.
+
+    Returns:
+        The changes. A repeat of a finished run has none.
+
+    Raises:
+        InputError: The prefix is taken, a text field or room for fields is lacking, the pipeline would alter
+            the index's values, or a filtered alias would replace another's model. Nothing was changed.
+        ModelError: The model is too large for pipelines.
+        ClusterError: The cluster refused a step, or another install interfered. Run it again.
     """
     cluster = connect(client)
     processor = Processor(model, fields=fields, prefix=prefix, dense=dense)
     wanted = Installation(
-        model=model.id, fields=processor.fields, prefix=prefix, dense=dense, coverage=model.coverage
+        model=model.id,
+        fields=processor.fields,
+        prefix=prefix,
+        dense=dense,
+        coverage=model.coverage,
+        targets=(index,),
+        pipeline=None if client_side else "pending",  # `_plan` gives the name.
     )
     if not dry_run:
         recover(cluster)
     indices = find_indices(cluster, index)
-    places = _places(cluster, index, indices)
+    changeable = _changeable(index, indices)
+    places = _places(cluster, index, indices, changeable)
     properties = fields_for(cluster, vector_size=model.topic_count if dense else None)
+    for one in changeable:
+        refuse_takeover(index, one, wanted)
     for place in places:
         refuse_clash(str(place), place.mappings, prefix, properties)
+        refuse_overflow(str(place), place.mappings, place.field_limit, prefix, properties)
     sources = trial.sample(cluster, index, indices, wanted)
     trial.check_documents(index, indices, sources, wanted)
-    _warn_of_changed_options(indices[-1].installed, wanted, client_side)
-
-    scorer = None
+    scorer, tried = None, 0
     if not client_side:
-        trial.check_values(cluster, indices, wanted)
+        trial.check_values(cluster, changeable, wanted)
         numeric = numeric_fields(place.mappings for place in places)
         numeric.pop(prefix, None)
         scorer = compile_scorer(model, wanted, target=index).skipping(numeric)
-    tried = trial.try_scorer(cluster, scorer, processor, sources) if scorer else 0
+        tried = trial.try_scorer(cluster, scorer, processor, sources)
+    _warn(changeable, wanted)
+
     # A client-side install must work where the pipeline API is forbidden too.
-    stored = list_pipelines(cluster) if scorer or _named_by(places) else {}
+    stored = Inventory.fetch(cluster) if scorer or _named_by(places) else Inventory()
     needed, switches = _plan(places, wanted, properties, scorer, stored)
-    done = _carry_out(cluster, _storing(needed, stored) + switches, dry_run)
+    done = carry_out(cluster, _storing(needed, stored) + switches, dry_run)
     if needed and not dry_run:
-        # Another install may have tidied a pipeline away in the moment before this one attached it.
-        done += _carry_out(cluster, _storing(needed, list_pipelines(cluster)), dry_run)
-    done += _store_search_template(cluster, index, wanted, dry_run)
-    done += _tidy(cluster, _ours(index, places, stored), needed, places, dry_run)
-    return Outcome(done, tried)
+        # Another install may have retired a pipeline in the moment before this one attached it.
+        done += carry_out(cluster, _storing(needed, Inventory.fetch(cluster)), dry_run)
+    template = search_template.template(
+        wanted.fields, prefix=prefix, mappings=[one.mappings for one in indices]
+    )
+    done += _store_search_template(cluster, index, template, dry_run)
+    old = _ours(index, places, stored)
+    done += retire(cluster, old, needed=needed, switched=places, leave_stubs=True, dry_run=dry_run)
+    if not dry_run:
+        _confirm(cluster, index, changeable, wanted)
+    return Outcome(done, tried, _skipped(indices))
 
 
 def uninstall(client: Client, *, index: str, dry_run: bool = False) -> Outcome:
-    """Put back the settings and templates that `install` found. Mapped fields and scores stay."""
+    """Stop scoring, and restore the settings and templates that `install` found. Fields and scores stay.
+
+    Args:
+        client: Your Elasticsearch or OpenSearch client, a URL, or what `connect` returns.
+        index: The name that `install` was given. The index may have been deleted since.
+        dry_run: Whether to list the changes and make none.
+
+    Returns:
+        The changes, and the indices that were skipped.
+
+    Raises:
+        InputError: `index` is a filtered alias, and another name uses the model too.
+        ClusterError: No model is installed, or the cluster refused a step.
+    """
     cluster = connect(client)
     if not dry_run:
         recover(cluster)
@@ -96,48 +156,71 @@ def uninstall(client: Client, *, index: str, dry_run: bool = False) -> Outcome:
         indices = find_indices(cluster, index)
     except ClusterError as error:
         # A deleted index leaves its pipelines behind.
-        if error.status != 404 or not _ours(index, [], list_pipelines(cluster)):
+        if error.status != 404 or not _ours(index, [], Inventory.fetch(cluster)):
             raise
         indices = []
-    places = [place for place in _places(cluster, index, indices) if place.installed or _named_by([place])]
-    stored = list_pipelines(cluster) if _named_by(places) or not places else {}
-    retired = _ours(index, places, stored)
-    if not (places or retired):
+    changeable = _changeable(index, indices)
+    for one in changeable:
+        refuse_takeover(index, one, None)
+    places = _places(cluster, index, indices, changeable)
+    places = [place for place in places if place.installed or _named_by([place])]
+    stored = Inventory.fetch(cluster) if _named_by(places) or not places else Inventory()
+    old = _ours(index, places, stored)
+    if not (places or old):
         raise not_installed(index)
     plan = [change for place in places for change in place.uninstalling(_previous(place, stored))]
     done = _store_search_template(cluster, index, None, dry_run)
-    done += _carry_out(cluster, plan, dry_run)
-    return Outcome(done + _tidy(cluster, retired, (), places, dry_run))
+    done += carry_out(cluster, plan, dry_run)
+    leave_stubs = bool(old) and may_have_snapshots(cluster)
+    done += retire(cluster, old, needed=(), switched=places, leave_stubs=leave_stubs, dry_run=dry_run)
+    return Outcome(done, skipped=_skipped(indices))
 
 
-def _places(cluster: Cluster, target: str, indices: Sequence[Index]) -> list[Place]:
-    """Templates first, so that an index made meanwhile already has the change."""
-    frozen = [index.name for index in indices if index.read_only]
-    if frozen and len(frozen) == len(indices):
-        raise ClusterError(f"{target} is read-only; lift its index.blocks setting first")
-    if frozen:
-        log.warning("Read-only, and so left as they are: %s", ", ".join(frozen))
-    if closed := [index.name for index in indices if index.closed]:
-        if len(closed) == len(indices):
-            raise ClusterError(f"{target} is closed; open it first")
+def _changeable(target: str, indices: Sequence[Index]) -> list[IndexPlace]:
+    """The indices that are neither closed nor read-only. The others are named in a warning."""
+    closed = [index.name for index in indices if index.closed]
+    fixed = [index.name for index in indices if index.read_only and not index.closed]
+    if indices and len(closed) + len(fixed) == len(indices):
+        raise ClusterError(
+            f"{target} is closed; open it first"
+            if closed
+            else f"{target} is read-only; lift its index.blocks setting first"
+        )
+    if closed:
         log.warning("Closed, and so left as they are: %s. Open them and run this again.", ", ".join(closed))
-    changeable = [IndexPlace(**vars(index)) for index in indices if not (index.read_only or index.closed)]
+    if fixed:
+        log.warning("Read-only, and so left as they are: %s", ", ".join(fixed))
+    return [IndexPlace(**vars(index)) for index in indices if index.name not in {*closed, *fixed}]
+
+
+def _skipped(indices: Sequence[Index]) -> tuple[str, ...]:
+    return tuple(index.name for index in indices if index.closed or index.read_only)
+
+
+def _places(
+    cluster: Cluster, target: str, indices: Sequence[Index], changeable: Sequence[IndexPlace]
+) -> list[Place]:
+    """Templates first, so that an index made meanwhile already has the change."""
     return [*find_templates(cluster, target, indices), *changeable]
 
 
-def _warn_of_changed_options(old: Installation | None, new: Installation, client_side: bool) -> None:
+def _warn(indices: Sequence[Index], new: Installation) -> None:
     """An option forgotten while installing a new model would otherwise change the index in silence."""
-    if old is None:
-        return
-    options = {
-        "--text": (", ".join(old.fields), ", ".join(new.fields)),
-        "--prefix": (old.prefix, new.prefix),
-        "--dense": (old.dense, new.dense),
-        "--client-side": (old.client_side, client_side),
-    }
-    for option, (before, after) in options.items():
-        if before != after:
-            log.warning("%s changes from %s to %s.", option, before, after)
+    if old := indices[-1].installed:
+        for option in ("fields", "prefix", "dense", "client_side"):
+            before, after = (_spelt(getattr(installed, option)) for installed in (old, new))
+            if before != after:
+                log.warning("`%s` changes from %s to %s.", option, before, after)
+    if plain := [index.name for index in indices if not has_rank_features(index.mappings, new.prefix)]:
+        log.warning(
+            "%s mapped %s.rank and %s.topics as plain numbers when the documents came, so `rank_feature` "
+            "queries do not work there. To have them, install on the next index before you fill it.",
+            *(", ".join(plain), new.prefix, new.prefix),
+        )
+
+
+def _spelt(value: object) -> str:
+    return ", ".join(value) if isinstance(value, tuple) else str(value)
 
 
 def _plan(
@@ -145,10 +228,10 @@ def _plan(
     wanted: Installation,
     properties: dict[str, Json],
     scorer: ScoringPipeline | None,
-    stored: dict[str, list[str]],
+    stored: Inventory,
 ) -> tuple[dict[str, Json], list[Change]]:
     """The pipelines that the places need, and the changes that switch the places to them."""
-    # The scorer goes first: it marks its tables as in use, and is the trail to them if this run is killed.
+    # The scorer goes first: it marks its tables as in use, and leads to them if this run is killed.
     needed = {scorer.name: scorer.body, **scorer.tables} if scorer else {}
     switches = []
     for place in places:
@@ -163,22 +246,35 @@ def _plan(
     return needed, switches
 
 
-def _storing(needed: dict[str, Json], stored: Collection[str]) -> list[Change]:
+def _storing(needed: dict[str, Json], stored: Inventory) -> list[Change]:
     return [
         Change(f"store pipeline {name}", "PUT", path("_ingest", "pipeline", name), body)
         for name, body in needed.items()
-        if name not in stored
+        if not stored.works(name)
     ]
 
 
-def _previous(place: Place, stored: dict[str, list[str]]) -> str | None:
+def _confirm(cluster: Cluster, target: str, changed: Sequence[Index], wanted: Installation) -> None:
+    """Two installs at once refuse no write, but may leave a mix of the two. The later one then says so."""
+    names = {index.name for index in changed}
+    indices = [index for index in find_indices(cluster, target) if index.name in names]
+    faults = [
+        f"{index} does not have model {wanted.model}"
+        for index in indices
+        if not index.installed or index.installed.model != wanted.model
+    ]
+    if fault := next(iter(faults or scoring_faults(cluster, indices)), None):
+        raise ClusterError(f"something else changed {target} during this install: {fault}; run it again")
+
+
+def _previous(place: Place, stored: Inventory) -> str | None:
     """The final pipeline that the place has apart from ours."""
     if not is_ours(place.final_pipeline):
         return place.final_pipeline
     if place.installed:
         return place.installed.previous_pipeline
     # Someone's own update of `_meta` has wiped the record, but a wrapper still names what it wraps.
-    return next((name for name in stored.get(str(place.final_pipeline), []) if not is_ours(name)), None)
+    return next((name for name in stored.calls.get(str(place.final_pipeline), []) if not is_ours(name)), None)
 
 
 def _named_by(places: Sequence[Place]) -> set[str]:
@@ -187,49 +283,22 @@ def _named_by(places: Sequence[Place]) -> set[str]:
     return {name for name in names if name and is_ours(name)}
 
 
-def _ours(target: str, places: Sequence[Place], stored: Collection[str]) -> set[str]:
-    """The pipelines of earlier installs on the target, finished or not."""
-    return _named_by(places) | {name for name in stored if made_for(target, name)}
+def _ours(target: str, places: Sequence[Place], stored: Inventory) -> set[str]:
+    """The pipelines of earlier installs on the target, finished or not, and under its other names."""
+    names = {target, *(name for place in places if place.installed for name in place.installed.targets)}
+    return _named_by(places) | {one for one in stored.calls if any(made_for(name, one) for name in names)}
 
 
-def _carry_out(cluster: Cluster, plan: Sequence[Change], dry_run: bool) -> list[str]:
-    for change in () if dry_run else plan:
-        change.apply(cluster)
-    return [change.description for change in plan]
-
-
-def _tidy(
-    cluster: Cluster, retired: set[str], needed: Collection[str], places: Sequence[Place], dry_run: bool
-) -> list[str]:
-    retired = retired.difference(needed)
-    if not retired:
-        return []
-    if not dry_run and not wait_for_writes(cluster):
-        log.warning("Writes that began earlier are still running, so the old pipelines stay. Run this again.")
-        return []
-    switched = [str(place) for place in places] if dry_run else []
-    try:
-        return _carry_out(cluster, removals(cluster, retired, needed=needed, ignoring=switched), dry_run)
-    except ClusterError as error:
-        if error.status != 403:
-            raise
-        log.warning("The old pipelines stay, since others might use them: %s", error)
-        return []
-
-
-def _store_search_template(
-    cluster: Cluster, target: str, installed: Installation | None, dry_run: bool
-) -> list[str]:
-    """Or, with no installation, remove it. Scoring works without it, so a refusal only warns."""
+def _store_search_template(cluster: Cluster, target: str, body: Json | None, dry_run: bool) -> list[str]:
+    """Store the template, or with no body remove it. Scoring works without it, so a refusal warns."""
     name = search_template.template_id(target)
     place = path("_scripts", name)
-    body = search_template.template(installed.fields, prefix=installed.prefix) if installed else None
     try:
         found = cluster.request("GET", place, missing_ok=True)
         if (found and found["script"]["source"]) == (body and body["script"]["source"]):
             return []
         verb, method = ("store", "PUT") if body else ("remove", "DELETE")
-        return _carry_out(cluster, [Change(f"{verb} search template {name}", method, place, body)], dry_run)
+        return carry_out(cluster, [Change(f"{verb} search template {name}", method, place, body)], dry_run)
     except ClusterError as error:
         if error.status is None:
             raise

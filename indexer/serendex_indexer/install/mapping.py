@@ -1,4 +1,4 @@
-"""Reading a user's mapping, and the part that Serendex adds to it."""
+"""The fields that Serendex adds to a user's mapping, and whether they fit in."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,14 +10,18 @@ from serendex_models.errors import InputError
 
 Json = dict[str, Any]
 
-_KEYWORD_QUERIES_ON_DOC_VALUES = (2, 12)
+FIELD_LIMIT = "index.mapping.total_fields.limit"
+
+_DEFAULT_FIELD_LIMIT = 1000
+_KEYWORD_QUERIES_ON_DOC_VALUES = (2, 12)  # The first OpenSearch that has them.
+_FRACTIONS = ("float", "double", "half_float")
 
 
 def fields_for(cluster: Cluster, *, vector_size: int | None) -> dict[str, Json]:
     """The fields under the prefix, as this engine maps them."""
     properties = dict(PROPERTIES)
     # `more_like_this` takes terms from every indexed keyword, and the model's id is in every document.
-    # Elasticsearch could do the same, but counts a query on doc values as expensive, and may forbid it.
+    # Elasticsearch counts a query on doc values as expensive, and may forbid it, so there they stay indexed.
     if cluster.engine.opensearch and cluster.engine.version >= _KEYWORD_QUERIES_ON_DOC_VALUES:
         properties |= {name: {**PROPERTIES[name], "index": False} for name in ("model", "error")}
     return properties | ({"vector": vector_field(cluster, vector_size)} if vector_size else {})
@@ -34,29 +38,77 @@ def vector_field(cluster: Cluster, size: int) -> Json:
     return {"type": "float", "index": False, "doc_values": False}
 
 
-def lacking(mappings: Mapping[str, Any], prefix: str, wanted: Mapping[str, Json]) -> dict[str, Json]:
-    mapped = mapped_fields(mappings)
-    return {name: field for name, field in wanted.items() if f"{prefix}.{name}" not in mapped}
+def additions(mappings: Mapping[str, Any], prefix: str, wanted: Mapping[str, Json]) -> dict[str, Json]:
+    """The properties to put under the prefix of an index that has these mappings."""
+    ours = _under(mappings, prefix)
+    new = {name: field for name, field in wanted.items() if name not in ours}
+    topics = ours.get("topics", {})
+    if "properties" in topics and str(topics.get("dynamic")).lower() != "false":
+        # Mapped dynamically. Each further topic would take up a field, or be refused by a strict mapping.
+        new["topics"] = {"type": "object", "dynamic": "false"}
+    return new
+
+
+def has_rank_features(mappings: Mapping[str, Any], prefix: str) -> bool:
+    """False where `rank` or `topics` is already mapped as plain numbers, which cannot be changed."""
+    ours = _under(mappings, prefix)
+    return all(
+        ours.get(name, PROPERTIES[name]).get("type") == PROPERTIES[name]["type"]
+        for name in ("rank", "topics")
+    )
 
 
 def refuse_clash(place: str, mappings: Mapping[str, Any], prefix: str, wanted: Mapping[str, Json]) -> None:
-    """Fields under the prefix are ours only if all of ours are there, as an earlier install leaves them."""
-    mapped = mapped_fields(mappings) | mappings.get("runtime", {}) | mappings.get("derived", {})
-    if not any(name.partition(".")[0] == prefix for name in mapped):
+    """Refuse fields under the prefix, unless an install mapped them or the engine did from our documents."""
+    every = mapped_fields(mappings) | mappings.get("runtime", {}) | mappings.get("derived", {})
+    if not any(name.partition(".")[0] == prefix for name in every):
         return
-    if any(
-        mapped.get(f"{prefix}.{name}", {}).get("type") != field["type"] for name, field in PROPERTIES.items()
-    ):
+    ours = _under(mappings, prefix)
+    installed = all(ours.get(name, {}).get("type") == field["type"] for name, field in PROPERTIES.items())
+    if not (installed or {"score", "model", "digest"} <= ours.keys() <= {*PROPERTIES, "vector"}):
         raise InputError(
             f"{place} already has a field named {prefix}, which scoring would overwrite; "
-            "choose another name with --prefix"
+            "choose another `prefix`"
         )
-    found, vector = mapped.get(f"{prefix}.vector"), wanted.get("vector")
-    if found and vector and (size := found.get("dims", found.get("dimension"))) not in (None, _size(vector)):
+    if (kind := ours["score"].get("type")) not in _FRACTIONS:
+        raise InputError(
+            f"{prefix}.score in {place} is mapped as {kind}, which cannot hold a score; "
+            "install on the new index before you fill it, or choose another `prefix`"
+        )
+    found, vector = ours.get("vector"), wanted.get("vector")
+    if found and vector and (size := _size(found)) not in (None, _size(vector)):
         raise InputError(
             f"{prefix}.vector in {place} holds {size} topics, this model has {_size(vector)}, and a mapped "
-            "size cannot change; leave out --dense, or choose another --prefix"
+            "size cannot change; leave out `dense`, or choose another `prefix`"
         )
+
+
+def refuse_overflow(
+    place: str, mappings: Mapping[str, Any], limit: str | None, prefix: str, wanted: Mapping[str, Json]
+) -> None:
+    """Refuse what the engine would: more fields than the limit, counting objects and multi-fields."""
+    mapped = mapped_fields(mappings)
+    added = len({prefix, *(f"{prefix}.{name}" for name in wanted)} - mapped.keys())
+    total = added + len(mappings.get("runtime", {})) + sum(map(_with_multi_fields, mapped.values()))
+    if added and total > (allowed := int(limit or _DEFAULT_FIELD_LIMIT)):
+        raise InputError(
+            f"{place} may have {allowed:,} fields, and the {added} of {prefix} would make {total:,}; "
+            f"raise {FIELD_LIMIT} to {total} or more"
+        )
+
+
+def _under(mappings: Mapping[str, Any], prefix: str) -> dict[str, Json]:
+    """The fields directly under the prefix, which Elasticsearch may also list under dotted names."""
+    split = {name.partition("."): field for name, field in mapped_fields(mappings).items()}
+    return {
+        rest: field
+        for (first, _, rest), field in split.items()
+        if first == prefix and rest and "." not in rest
+    }
+
+
+def _with_multi_fields(field: Json) -> int:
+    return 1 + sum(map(_with_multi_fields, field.get("fields", {}).values()))
 
 
 def _size(vector: Json) -> Any:

@@ -40,12 +40,13 @@ class _Stored:
 
 @dataclass(frozen=True)
 class Template:
-    """`mappings` and `final_pipeline` are what a new index gets, from this template and those under it."""
+    """The last three attributes are what a new index gets, from this template and those under it."""
 
     stored: _Stored
     target: str
     mappings: Json
     final_pipeline: str | None
+    field_limit: str | None
 
     def __str__(self) -> str:
         return f"{'legacy ' if self.stored.legacy else ''}template {self.stored.name}"
@@ -107,14 +108,16 @@ def find_templates(cluster: Cluster, target: str, indices: Sequence[Index]) -> l
     for winner in winners.values():
         if winner.note.get("target") != target and (others := _also_serves(cluster, winner, stored, names)):
             log.warning(
-                "Template %s also serves %s, so it is left alone: the next index of %s will not follow suit. "
-                "Give %s a template of its own, or pass --index a pattern that covers them all.",
+                "Template %s also serves %s, so it is left alone: the next index of %s will not be scored. "
+                "Give %s a template of its own, or name a pattern that covers them all.",
                 *(winner.name, others, target, target),
             )
         else:
             served = next(name for name in sorted(names) if _winner(stored, name) is winner)
             content = _resolved(cluster, winner, [other for other in stored if other.matches(served)])
-            templates.append(Template(winner, target, content.get("mappings", {}), _final_pipeline(content)))
+            limit = _index_settings(content).get("mapping", {}).get("total_fields", {}).get("limit")
+            mappings = content.get("mappings", {})
+            templates.append(Template(winner, target, mappings, _final_pipeline(content), limit))
     return templates
 
 
@@ -165,17 +168,20 @@ def _resolved(cluster: Cluster, winner: _Stored, matching: Sequence[_Stored]) ->
         return content
     # Every legacy template that matches applies, the highest order last.
     contents = [template.content for template in reversed(matching)]
-    pipelines = [name for content in contents if (name := _final_pipeline(content))]
+    settings = {key: value for content in contents for key, value in _index_settings(content).items()}
     fields = {
         k: v for content in contents for k, v in content.get("mappings", {}).get("properties", {}).items()
     }
-    settings = {"index": {"final_pipeline": pipelines[-1]}} if pipelines else {}
-    return {"settings": settings, "mappings": {"properties": fields}}
+    return {"settings": {"index": settings}, "mappings": {"properties": fields}}
+
+
+def _index_settings(content: Mapping[str, Any]) -> Json:
+    settings: Json = content.get("settings", {}).get("index", {})
+    return settings
 
 
 def _final_pipeline(content: Mapping[str, Any]) -> str | None:
-    name: str | None = content.get("settings", {}).get("index", {}).get("final_pipeline")
-    return name
+    return _index_settings(content).get("final_pipeline")
 
 
 def _remove(tree: Json, key: str, *rest: str) -> None:

@@ -1,13 +1,12 @@
 """What `install` tries on the index's own documents before it changes anything."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster
 from serendex_indexer.cluster.indices import Index, mapped_fields
 from serendex_indexer.cluster.reading import count, random_query, refresh, search
-from serendex_indexer.fields import Installation, text_of, values_of
+from serendex_indexer.fields import Installation, text_of, value_of
 from serendex_indexer.install.mapping import Json
 from serendex_indexer.pipeline.pipelines import ScoringPipeline, is_ours, simulate
 from serendex_indexer.processor import Processor
@@ -20,15 +19,14 @@ TOLERANCE = 1e-3
 
 _SAMPLE = 200
 _CHECKED = 1_000_000  # Documents that the cluster reads in about ten seconds. `reindex` checks them all.
-_TRIED_CHARACTERS = (
-    100_000  # At twelve bytes each and beside 8 MiB of model, still within AWS's 10 MiB request.
-)
+# At twelve bytes each and beside 8 MiB of model, still within AWS's 10 MiB request.
+_TRIED_CHARACTERS = 100_000
 _TEXT_TYPES = ("text", "match_only_text", "keyword", "wildcard", "search_as_you_type", "semantic_text")
 
 
 def sample(cluster: Cluster, target: str, indices: Sequence[Index], installed: Installation) -> list[Json]:
     """The text fields, and whatever stands under the prefix, of some documents."""
-    if not all(index.mappings.get("_source", {}).get("enabled", True) for index in indices):
+    if not all(index.keeps_source for index in indices):
         return []
     prefix = installed.prefix
     body = {
@@ -47,10 +45,13 @@ def check_documents(
     """Refuse a text field that the documents do not have, and a clash that the mapping does not show."""
     mapped = {name: field for index in indices for name, field in mapped_fields(index.mappings).items()}
     prefix = installed.prefix
-    if f"{prefix}.digest" not in mapped and any(_has_own(source, prefix) for source in sources):
+    ours = any(index.installed and index.installed.prefix == prefix for index in indices) or (
+        mapped.get(f"{prefix}.rank", {}).get("type") == "rank_feature"
+    )
+    if not ours and any(_has_own(source, prefix) for source in sources):
         raise InputError(
-            f"documents in {target} hold an unmapped field named {prefix}, which scoring would overwrite; "
-            "choose another name with --prefix"
+            f"documents in {target} hold a field named {prefix}, which scoring would overwrite; "
+            "choose another `prefix`"
         )
     texts = sorted(name for name, field in mapped.items() if field.get("type") in _TEXT_TYPES)
     copied = {name for field in mapped.values() for name in field.get("copy_to", [])}
@@ -61,21 +62,20 @@ def check_documents(
         others = ", ".join(texts[:20]) or "none"
         problem = f"{target} has no text in a field named {name} (its text fields: {others})"
         if sources:
-            raise InputError(f"{problem}; name the right ones with --text")
+            raise InputError(f"{problem}; name the right ones in `fields`")
         if texts:
-            log.warning("So far %s. If its documents will not have it, install again with --text.", problem)
+            log.warning("So far %s. If its documents will not have it, install again with `fields`.", problem)
 
 
 def check_values(cluster: Cluster, indices: Sequence[Index], wanted: Installation) -> None:
     """Refuse to attach a pipeline where the documents show that writers send values that it would alter."""
-    planned = replace(wanted, pipeline="planned")
     for index in indices:
-        if index.read_only or index.closed or is_ours(index.final_pipeline):
+        if is_ours(index.final_pipeline):  # Its writes are rewritten already.
             continue
         refresh(cluster, index.name)
         total = count(cluster, index.name)
         among = random_query(share=_CHECKED / total) if total > _CHECKED else None
-        refuse_altered(cluster, index, among, by_pipeline=True, installed=planned)
+        refuse_altered(cluster, index, among, by_pipeline=True, installed=wanted)
 
 
 def try_scorer(
@@ -93,7 +93,7 @@ def try_scorer(
             raise
         raise ClusterError(
             f"{str(error).rstrip('.')}. Nothing was changed; "
-            "if this cluster forbids scripts, install with --client-side",
+            "if this cluster forbids scripts, install with `client_side`",
             status=error.status,
             kind=error.kind,
         ) from error
@@ -103,7 +103,7 @@ def try_scorer(
             outcome = got.get("error") or f"score {got['score']}, where Python has {expected['score']}"
             raise ClusterError(
                 f"the pipeline failed its trial on {source[processor.fields[0]][:60]!r} ({outcome}). "
-                "Nothing was changed; install with --client-side, and please report this"
+                "Nothing was changed; install with `client_side`, and please report this"
             )
     return len(texts)
 
@@ -120,4 +120,5 @@ def _some_texts(sources: Sequence[Json], fields: Sequence[str]) -> list[str]:
 def _has_own(source: Mapping[str, Any], prefix: str) -> bool:
     """Whether a document has something under the prefix that Serendex did not write."""
     present = any(key.partition(".")[0] == prefix for key in source)
-    return present and not any(isinstance(value, int) for value in values_of(source, f"{prefix}.digest"))
+    model, digest, error = (value_of(source, f"{prefix}.{name}") for name in ("model", "digest", "error"))
+    return present and not (isinstance(model, str) and (isinstance(digest, int) or isinstance(error, str)))

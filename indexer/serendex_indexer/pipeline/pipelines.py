@@ -3,8 +3,9 @@
     wrapper   only where the index has a final pipeline: runs that one, then the scorer
     scorer    runs the tables, then the script
     tables    each hands the script some parts of the model, as a scratch field that the script takes away
+    stub      what is left of a scorer once its model has been replaced: it takes writes and scores nothing
 
-A name follows from the pipeline's content, so it never changes, and a new model arrives in one switch.
+A name follows from the pipeline's content, so a new model arrives in one switch of the index's setting.
 """
 
 import copy
@@ -27,6 +28,8 @@ Json = dict[str, Any]
 
 PIPELINE_BYTES = 1 << 20
 MODEL_BYTES = 8 << 20
+
+STUB_DESCRIPTION = "Serendex: stands in for a replaced model, so that a restored index still takes writes"
 
 _MARKER = "_serendex_rescore"
 _OURS = re.compile(r"serendex-(table|[0-9a-f]{8})-[0-9a-f]{12}-[0-9a-f]{8}(-after-[0-9a-f]{8})?")
@@ -62,7 +65,7 @@ class ScoringPipeline:
         if max(sizes) >= PIPELINE_BYTES or sum(sizes) >= MODEL_BYTES:
             raise ModelError(
                 f"the model needs {sum(sizes) / 2**20:.1f} MiB of pipelines, past the limit of "
-                f"{MODEL_BYTES >> 20}; train a smaller one, or install with --client-side"
+                f"{MODEL_BYTES >> 20}; train a smaller one, or install with `client_side`"
             )
         return cls(f"{_owner(target)}{installed.model}-{_hash(body)}", body, tables)
 
@@ -92,6 +95,23 @@ class ScoringPipeline:
 
 def is_ours(name: str | None) -> bool:
     return _OURS.fullmatch(name or "") is not None
+
+
+def is_table(name: str) -> bool:
+    return name.startswith("serendex-table-")
+
+
+def is_wrapper(name: str) -> bool:
+    return "-after-" in name
+
+
+def stub() -> Json:
+    script = {
+        "source": fields.painless("numbers", "stub"),
+        "params": {"marker": _MARKER},
+        "ignore_failure": True,
+    }
+    return {"description": STUB_DESCRIPTION, "processors": [{"script": script}]}
 
 
 def made_for(target: str, name: str) -> bool:

@@ -12,7 +12,7 @@ from serendex.cli.output import plain, print_json, print_table
 if TYPE_CHECKING:
     from serendex_indexer.status import Status
 
-_BAR = 30
+_BAR = 30  # characters in the histogram's longest bar
 
 _index = click.option("--index", required=True, help="An index, alias, data stream or pattern.")
 _dry_run = click.option(
@@ -65,14 +65,19 @@ def uninstall(*, index: str, dry_run: bool, cluster: Connect) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @cluster_options
 def status(*, index: str, as_json: bool, cluster: Connect) -> None:
-    """Show an index's model, and how current its scores are."""
+    """Show an index's model, and how current its scores are. Exits with 1 if it reports a problem."""
     from serendex_indexer.status import status
 
     found = status(cluster(), index=index)
     if as_json:
-        about = asdict(found)
-        print_json({"index": index, "model": found.installation.model, **about})
-        return
+        print_json({"index": index, "model": found.installation.model, **asdict(found)})
+    else:
+        _print_status(found, index)
+    if found.problems:
+        raise SystemExit(1)
+
+
+def _print_status(found: "Status", index: str) -> None:
     installed = found.installation
     how = (
         "by the writers (client-side)" if installed.client_side else f"by pipeline {installed.final_pipeline}"
@@ -115,9 +120,15 @@ def _remarks(found: "Status", index: str) -> list[str]:
         "in the latest writes": found.recent_coverage,
     }
     known = ", ".join(f"{share:.0%} {where}" for where, share in shares.items() if share is not None)
-    lines = [f"Words that the model knows: {known}."]
-    if found.drifted:
+    lines = [f"Words that the model knows: {known}."] if known else []
+    if found.recent_high_share is not None:
+        lines.append(
+            f"Scores above 0.9: {found.recent_high_share:.0%} of the latest writes, where 10% is expected."
+        )
+    if found.words_drifted:
         lines.append(f"The text has drifted from the model's vocabulary: train again with --index {index}.")
+    if found.scores_drifted:
+        lines.append(f"The latest writes' scores have drifted: train again with --index {index}.")
     if found.stale:
         lines.append(f"`serendex reindex --index {index}` scores the stale documents.")
     lines += [f"Failed ({count:,}): {error}" for error, count in found.errors.items()]

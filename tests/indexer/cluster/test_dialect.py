@@ -15,7 +15,7 @@ from serendex_indexer.status import status
 from serendex_models.errors import ClusterError
 from tests.support import openapi
 from tests.support.corpus import products, surprise_model
-from tests.support.dialect import ELASTICSEARCH, SERVERLESS, posing
+from tests.support.dialect import ELASTICSEARCH, SERVERLESS, posing, without_monitor
 from tests.support.jobs import behind, contents, create, hits
 from tests.support.official import official_client
 
@@ -46,6 +46,17 @@ def test_an_index_from_load_to_uninstall(elastic, index, options):
     assert serendex.similar(elastic, found[0].id, **where).hits
     assert serendex.discover(elastic, seed=1, **where).hits
     uninstall(elastic, index=index)
+
+
+def test_a_user_without_the_monitor_privilege(cluster, index, monkeypatch):
+    monkeypatch.setattr(cleanup, "BLIND_WAIT", 0)
+    modest = without_monitor(cluster)
+    load(modest, ROWS, index=index)
+    install(modest, surprise_model(), index=index)
+    assert len(sample(modest, index=index, fields=["title"], size=10)) == 10
+    assert serendex.search(modest, ROWS[0]["title"], index=index, fields=["title"]).hits
+    uninstall(modest, index=index)
+    assert str(modest.engine) == "Elasticsearch"
 
 
 def test_a_data_stream_and_its_template(elastic, index):

@@ -4,6 +4,7 @@ import pytest
 
 from serendex_indexer.cluster.sample import sample
 from serendex_models.errors import InputError
+from tests.support.dialect import without_sequence_numbers
 from tests.support.jobs import create, intercepted, put
 
 
@@ -53,3 +54,10 @@ def test_an_empty_index_or_a_wrong_field_is_named(cluster, index):
     cluster.request("POST", f"/{index}/_refresh")
     with pytest.raises(InputError, match=r"has titel in its _source.*text fields are: title"):
         sample(cluster, index=index, fields=["titel"], size=10)
+
+
+def test_an_index_without_sequence_numbers_is_sampled(site):
+    site.create()
+    site.write(*({"title": f"tea {number}"} for number in range(100)))
+    rows = sample(without_sequence_numbers(site.cluster), index=site.name, fields=["title"], size=10)
+    assert len({row["title"] for row in rows}) == 10

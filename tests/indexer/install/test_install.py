@@ -13,7 +13,7 @@ from serendex_indexer.install.search_template import template_id
 from serendex_indexer.status import status
 from serendex_models.errors import ClusterError, InputError
 from tests.support.corpus import surprise_model
-from tests.support.ingest import ODD, PLAIN, private_model
+from tests.support.ingest import ODD, PLAIN, frozen, private_model
 
 TITLE = {"properties": {"title": {"type": "text"}}}
 
@@ -33,16 +33,7 @@ class Watched:
 
 
 def changing(request):
-    return request.method in ("PUT", "DELETE")
-
-
-def frozen(cluster):
-    """The cluster, for a call that must change nothing."""
-
-    def see(request):
-        assert not changing(request), request.path
-
-    return Cluster(Watched(cluster, see))
+    return request.method in ("PUT", "DELETE") and request.path != "/_search/scroll"
 
 
 def dying(cluster, after):
@@ -91,7 +82,7 @@ def test_the_indexs_pipelines_run_first_and_come_back(site):
     after = site.about()[site.name]
     assert after["settings"] == before["settings"]
     assert after["mappings"]["_meta"] == {"team": "a"}
-    assert site.pipelines_of(model) == set()
+    assert site.request("GET", f"/_ingest/pipeline/serendex-*{model.id}*", missing_ok=True) is None
     assert site.request("GET", f"/_scripts/{template_id(site.name)}", missing_ok=True) is None
     assert site.write({"name": "latte"}) == [{"name": "latte", "title": "latte potato chips"}]
 
@@ -135,7 +126,7 @@ def test_a_clash_is_refused_before_any_change(site, mappings):
     site.create("-a", aliases={site.name: {}})
     theirs = site.create("-b", mappings=mappings, aliases={site.name: {}})
     site.write({"title": ODD, "surprise": None if "properties" in mappings else 1}, index=theirs)
-    with pytest.raises(InputError, match=r"field named surprise.*--prefix"):
+    with pytest.raises(InputError, match=r"field named surprise.*`prefix`"):
         install(frozen(site.cluster), surprise_model(), index=site.name)
     install(site.cluster, surprise_model(), index=site.name, prefix="oh")
     assert "oh" in site.write({"title": ODD}, index=theirs)[0]
@@ -146,12 +137,13 @@ def test_a_field_without_text_is_refused_with_the_ones_there_are(site, field):
     name = {"type": "text", "copy_to": "everything", "fields": {"keyword": {"type": "keyword"}}}
     site.create(mappings={"properties": {"name": name, "everything": {"type": "text"}}})
     site.write({"name": ODD, "price": 2})
-    with pytest.raises(InputError, match=r"its text fields: name\).*--text"):
+    with pytest.raises(InputError, match=r"its text fields: name\).*`fields`"):
         install(frozen(site.cluster), surprise_model(), index=site.name, fields=[field])
 
 
 @pytest.mark.parametrize(
-    "options", [{"prefix": "a.b"}, {"prefix": "_id"}, {"prefix": "title"}, {"fields": ["a..b"]}]
+    "options",
+    [{"prefix": "a.b"}, {"prefix": "_id"}, {"prefix": "title"}, {"fields": ["a..b"]}, {"fields": "title"}],
 )
 def test_unusable_names_are_refused(site, options):
     with pytest.raises(InputError):
@@ -189,7 +181,7 @@ def test_where_scripts_are_forbidden_client_side_works(site):
 
     site.create()
     strict = Cluster(Watched(site.cluster, see))
-    with pytest.raises(ClusterError, match=r"cannot execute.*--client-side"):
+    with pytest.raises(ClusterError, match=r"cannot execute.*`client_side`"):
         install(strict, surprise_model(), index=site.name)
     install(strict, surprise_model(), index=site.name, client_side=True)
     assert scored_by(site) is None
@@ -198,13 +190,12 @@ def test_where_scripts_are_forbidden_client_side_works(site):
     assert installation(site.cluster, site.name) is None
 
 
-def test_going_client_side_detaches_the_pipeline(site, caplog, monkeypatch):
-    monkeypatch.setattr("serendex_models.progress.log.propagate", True)
+def test_going_client_side_detaches_the_pipeline(site, warnings):
     final = site.pipeline("-final")
     site.create(settings={"final_pipeline": final})
     install(site.cluster, private_model(1), index=site.name)
     install(site.cluster, private_model(1), index=site.name, client_side=True)
-    assert "--client-side changes from False to True" in caplog.text
+    assert "`client_side` changes from False to True" in warnings.text
     assert final_pipeline(site) == final
     assert site.pipelines_of(private_model(1)) == set()
 

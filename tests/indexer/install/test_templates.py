@@ -76,15 +76,14 @@ def test_a_pattern_reaches_tomorrows_index(site):
     assert site.write(DOCUMENT, index=f"{site.name}-2024.01.02")[0]["surprise"]["score"] > 0
 
 
-def test_a_template_that_serves_others_is_left_alone(site, caplog, monkeypatch):
-    monkeypatch.setattr("serendex_models.progress.log.propagate", True)
+def test_a_template_that_serves_others_is_left_alone(site, warnings):
     read = put_template(site, pattern="*", data_stream={}, priority=500)
     before = read()
     for name in (site.name, f"{site.name}-other"):
         site.request("PUT", f"/_data_stream/{name}")
     install(site.cluster, private_model(1), index=site.name)
     assert read() == before
-    assert f"also serves {site.name}-other" in caplog.text
+    assert f"also serves {site.name}-other" in warnings.text
     assert "surprise" in site.write(DOCUMENT, operation="create")[0]
     assert roll_and_write(site, f"{site.name}-other") == DOCUMENT
     assert roll_and_write(site) == DOCUMENT
@@ -117,3 +116,12 @@ def test_each_index_of_an_alias_keeps_its_own_pipeline(site):
     assert sorted(site.write({"title": ODD}, index=plain)[0]) == ["surprise", "title"]
     uninstall(site.cluster, index=site.name)
     assert all(site.about()[name]["settings"] == before[name] for name in (marked, plain))
+
+
+@pytest.mark.parametrize("kind", ["_index_template", "_template"])
+def test_a_template_without_room_for_the_fields_is_refused(site, kind):
+    site.create("-000001", aliases={site.name: {}})
+    content = {"settings": {"mapping.total_fields.limit": 10}, "mappings": STRICT}
+    put_template(site, kind, **(content if kind == "_template" else {"template": content}))
+    with pytest.raises(InputError, match=f"template {site.name} may have 10 fields.*to 11 or more"):
+        install(site.cluster, private_model(1), index=site.name, dry_run=True)

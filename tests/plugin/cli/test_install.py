@@ -13,7 +13,7 @@ def test_install_status_and_uninstall(run, site, url, tmp_path):
 
     wrong = run("install", tmp_path / "model", *where)
     assert wrong.exit_code == 1
-    assert "(its text fields: name)" in wrong.stderr
+    assert "(its text fields: name); name the right ones in --text" in wrong.stderr
 
     planned = run("install", tmp_path / "model", "--text", "name", "--dry-run", *where)
     assert f"Would set the final pipeline of index {site.name}" in planned.stdout
@@ -29,6 +29,12 @@ def test_install_status_and_uninstall(run, site, url, tmp_path):
     table = run("status", *where).stdout
     assert ["stale", "1", "50.0%"] in [line.split() for line in table.splitlines()]
     assert "serendex reindex" in table
+
+    assert run("status", *where).exit_code == 0
+    site.request("PUT", f"/{site.name}/_settings", body={"index.final_pipeline": None})
+    broken = run("status", *where)
+    assert (broken.exit_code, run("status", "--json", *where).exit_code) == (1, 1)
+    assert "Problem: " in broken.stdout
 
     assert run("uninstall", *where).exit_code == 0
     assert site.write({"name": ODD}) == [{"name": ODD}]
