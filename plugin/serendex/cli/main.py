@@ -32,7 +32,8 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except SerendexError as error:
-            raise click.ClickException(" ".join(str(error).splitlines())) from error
+            command = self.get_command(ctx, ctx.invoked_subcommand or "")
+            raise click.ClickException(_with_flags(" ".join(str(error).splitlines()), command)) from error
         except OSError as error:
             if error.errno == errno.EPIPE:  # `| head`, which click ends quietly
                 raise
@@ -42,7 +43,18 @@ class _Commands(click.Group):
 
 class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(self.format(record), err=True)
+        ctx = click.get_current_context(silent=True)
+        click.echo(_with_flags(self.format(record), ctx.command if ctx else None), err=True)
+
+
+def _with_flags(message: str, command: click.Command | None) -> str:
+    """The library names its parameters in backticks. The user of a command knows them as options."""
+    for parameter in command.params if command else ():
+        if isinstance(parameter, click.Option):
+            flag = parameter.opts[-1]
+            for name in (parameter.name, flag.lstrip("-").replace("-", "_")):
+                message = message.replace(f"`{name}`", flag)
+    return message
 
 
 train = _Commands(
