@@ -1,5 +1,6 @@
-"""Bulk indexing through the pipeline, against the same writes with no script, and `install` itself."""
+"""Bulk indexing through the pipeline, against the same index without Serendex, and `install` itself."""
 
+import random
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,11 +19,23 @@ from serendex_models.surprise.train.training import train_surprise
 Document = dict[str, Any]
 
 TITLES = 40_000
+PRODUCTS = 10_000
 EMBEDDED = 3_000
 WRITERS = 2
 REQUEST_BYTES = 500_000
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-MAPPINGS = {"properties": {"title": {"type": "text"}, "category": {"type": "keyword"}}}
+TYPES = {
+    "text": ("title", "description"),
+    "keyword": ("category", "brand", "sku", "tags"),
+    "float": ("price",),
+    "integer": ("stock",),
+    "boolean": ("available",),
+    "date": ("updated",),
+}
+MAPPINGS = {"properties": {name: {"type": kind} for kind, names in TYPES.items() for name in names}}
+WORK = "Bulk indexing through the pipeline"
+PLAIN = "the same index without Serendex"
+FILLED = "the same documents with the fields already filled in"
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -30,6 +43,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     step = len(bench.foods) // TITLES
     titles = [{"title": row["title"], "category": row["category"]} for row in bench.foods[::step][:TITLES]]
     yield from _titles(bench, model, titles)
+    yield from _products(bench, model, titles)
     yield from _long_documents(bench, model, titles)
     yield _japanese(bench)
     index = _create(bench)
@@ -64,24 +78,53 @@ def _titles(bench: Bench, model: SurpriseModel, titles: Sequence[Document]) -> I
         warm_up=2,
     )
     ours, prefilled, floor, bare, processing = (1e6 * taken / len(titles) for taken in seconds)
-    work, unit = "Bulk indexing through the pipeline", "µs a title"
-    yield Row(work, ours, unit, "the same documents with the fields already filled in", prefilled, 0.5)
+    work, unit = f"{WORK}, titles", "µs a title"
+    yield Row(work, ours, unit, PLAIN, bare, 0.5)
+    yield Row(work, ours, unit, FILLED, prefilled)
+    yield _disk(bench, "titles", piped, plain)
     # The rival is spared sending and indexing its vectors.
     embedded = 1e6 * embedding / len(texts) + bare
     yield Row(work, ours, unit, "embedding each title with int8 MiniLM before indexing", embedded, 10)
     yield Row("Bulk indexing of filled-in documents through a script that does nothing", floor, unit)
-    yield Row("Bulk indexing with no surprise fields", bare, unit)
     yield Row("`Processor` on bulk actions", processing, unit)
     # Once only: the engine would answer a repeat from its cache.
     [checking] = race(lambda: status(bench.cluster, index=piped), rounds=1, warm_up=0)
     yield Row(f"`status` on {status(bench.cluster, index=piped).documents:,} titles", checking, "s")
 
 
+def products(titles: Sequence[Document]) -> list[Document]:
+    """Documents of about 1 KB in ten fields. Only the title is scored."""
+    rng = random.Random(0)
+    return [
+        {
+            **title,
+            "description": ". ".join(other["title"] for other in rng.sample(titles, 18)),
+            "brand": title["title"].split()[0],
+            "sku": f"{rng.getrandbits(48):012x}",
+            "tags": title["title"].lower().split()[:4],
+            "price": round(rng.uniform(0.5, 50), 2),
+            "stock": rng.randrange(500),
+            "available": rng.random() < 0.9,
+            "updated": f"2024-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}T{rng.randrange(24):02}:00:00Z",
+        }
+        for title in titles[:: len(titles) // PRODUCTS]
+    ]
+
+
+def _products(bench: Bench, model: SurpriseModel, titles: Sequence[Document]) -> Iterator[Row]:
+    documents, piped, plain = products(titles), _create(bench), _create(bench)
+    _install(bench, model, piped)
+    seconds = race(_writer(bench, piped, documents), _writer(bench, plain, documents), warm_up=2)
+    ours, bare = (1e6 * taken / len(documents) for taken in seconds)
+    yield Row(f"{WORK}, 1 KB products with ten fields", ours, "µs a document", PLAIN, bare, 0.75)
+    yield _disk(bench, "1 KB products", piped, plain)
+
+
 def _long_documents(bench: Bench, model: SurpriseModel, titles: Sequence[Document]) -> Iterator[Row]:
     words = " ".join(title["title"] for title in titles).split()
-    for length, number in [(300, 2_000), (100_000, 20)]:
+    for length, number, target in [(300, 2_000, 0.45), (100_000, 20, None)]:
         texts = [" ".join(words[start : start + length]) for start in range(0, 50 * number, 50)]
-        yield _against_filled(bench, model, texts, f"{length:,} words a document")
+        yield _against_filled(bench, model, texts, f"{length:,} words a document", target)
 
 
 def _japanese(bench: Bench) -> Row:
@@ -91,15 +134,29 @@ def _japanese(bench: Bench) -> Row:
     return _against_filled(bench, model, texts, "Japanese articles")
 
 
-def _against_filled(bench: Bench, model: SurpriseModel, texts: Sequence[str], what: str) -> Row:
+def _against_filled(
+    bench: Bench, model: SurpriseModel, texts: Sequence[str], what: str, target: float | None = None
+) -> Row:
     documents = [{"title": text} for text in texts]
     piped, filled = _create(bench), _create(bench)
     _install(bench, model, piped)
     _install(bench, model, filled, client_side=True)
     writers = _writer(bench, piped, documents), _writer(bench, filled, Processor(model)(documents))
     ours, theirs = (1e3 * seconds / len(texts) for seconds in race(*writers, rounds=3, warm_up=2))
-    work = f"Bulk indexing through the pipeline, {what}"
-    return Row(work, ours, "ms a document", "the fields already filled in", theirs)
+    return Row(f"{WORK}, {what}", ours, "ms a document", FILLED, theirs, target)
+
+
+def _disk(bench: Bench, what: str, piped: str, plain: str) -> Row:
+    """Bytes a document in two indices with the same documents, each merged into one segment."""
+    sizes = []
+    for index in (piped, plain):
+        bench.cluster.request("POST", path(index, "_forcemerge"), params={"max_num_segments": 1})
+        bench.cluster.request("POST", path(index, "_refresh"))
+        [segment] = bench.cluster.request(
+            "GET", path("_cat", "segments", index), params={"format": "json", "bytes": "b"}
+        )
+        sizes.append(int(segment["size"]) / int(segment["docs.count"]))
+    return Row(f"Size on disk, {what}", sizes[0], "bytes a document", PLAIN, sizes[1])
 
 
 def _create(bench: Bench) -> str:

@@ -129,6 +129,10 @@ def _remarks(found: "Status", index: str) -> list[str]:
         lines.append(f"The text has drifted from the model's vocabulary: train again with --index {index}.")
     if found.scores_drifted:
         lines.append(f"The latest writes' scores have drifted: train again with --index {index}.")
+    if not (found.installation.client_side or found.installation.restores_numbers):
+        lines.append(
+            "An earlier release made this pipeline, which fails dates sent as decimals: install again."
+        )
     if found.stale:
         lines.append(f"`serendex reindex --index {index}` scores the stale documents.")
     lines += [f"Failed ({count:,}): {error}" for error, count in found.errors.items()]
