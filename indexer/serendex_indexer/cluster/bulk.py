@@ -1,29 +1,34 @@
-"""Bulk requests that end with a verdict on every action, whatever the engine pushes back on the way."""
+"""Bulk requests that retry temporary refusals, and end with a verdict on every action."""
 
 from collections.abc import Sequence
 from threading import Event
 from typing import Any, NamedTuple
 
-import orjson
-
-from serendex_indexer.cluster.connection import Cluster, path, reason, serialise
+from serendex_indexer.cluster.connection import Cluster, path, reason
 from serendex_indexer.cluster.retries import PATIENCE, Backoff, is_transient
+from serendex_indexer.rows import json_line
 from serendex_models.errors import ClusterError
 
 _BLOCKED = 403
 _BLOCK_PATIENCE = 30.0  # Longer than the write block of `reindex --to`.
 _TOO_LARGE = 413
-_VERDICTS = "items.*.status,items.*.error"
+_VERDICTS = "items.*.status,items.*.error,items.*.failure_store"
+# Elasticsearch answers such a document with success, and keeps its reason for refusing it in that store.
+_IN_FAILURE_STORE = (
+    "the data stream refused it and put it in its failure store; search {}::failures for the cause"
+)
 
 
 class Action(NamedTuple):
-    """It names its document, which is what makes it safe to send twice."""
+    """The lines of one action. It always has a document id, which makes it safe to send twice."""
 
     document: str
     lines: bytes
 
 
 class Verdict(NamedTuple):
+    """How an action ended. `error` is set unless it was applied."""
+
     status: int
     error: str | None = None
     repeated: bool = False
@@ -31,22 +36,17 @@ class Verdict(NamedTuple):
 
 
 def action(verb: str, identifier: str, source: Any = None, **metadata: Any) -> Action:
+    """`source` is a document, or the JSON line of one."""
     header = json_line({verb: {"_id": identifier, **metadata}})
-    return Action(identifier, header if source is None else header + json_line(source))
-
-
-def json_line(value: Any) -> bytes:
-    """Raises TypeError for a value that JSON cannot hold."""
-    try:
-        return orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY)
-    except TypeError:  # orjson refuses lone surrogates and integers past 64 bits, which the engines take.
-        return serialise(value) + b"\n"
+    if source is None:
+        return Action(identifier, header)
+    return Action(identifier, header + (source if isinstance(source, bytes) else json_line(source)))
 
 
 def send(
     cluster: Cluster, index: str, actions: Sequence[Action], *, stop: Event | None = None, **params: Any
 ) -> list[Verdict]:
-    """A verdict for each action. Raises ClusterError where the engine keeps pushing back."""
+    """A verdict for each action. Raises ClusterError if a temporary refusal persists."""
     verdicts: dict[int, Verdict] = {}
     waiting = list(range(len(actions)))
     backoff, repeated = Backoff(stop), False
@@ -61,14 +61,16 @@ def send(
             continue
         again: dict[str, list[int]] = {}
         for place, item in zip(waiting, items, strict=True):
-            status, error_ = item["status"], item.get("error")
-            if error_ and error_.get("type") == "security_exception":  # It is no fault of the document.
+            status, failure = item["status"], item.get("error")
+            if item.get("failure_store") == "used":
+                failure = {"reason": _IN_FAILURE_STORE.format(index)}
+            if failure and failure.get("type") == "security_exception":  # It is no fault of the document.
                 raise ClusterError(
-                    f"a privilege is missing to write to {index} (403): {reason(error_)}", status=status
+                    f"a privilege is missing to write to {index} (403): {reason(failure)}", status=status
                 )
-            verdicts[place] = Verdict(status, error_ and reason(error_), repeated)
-            # What followed a refused action on the same document goes again too, so that the last still wins.
-            if (error_ and _pushed_back(status, error_)) or actions[place].document in again:
+            verdicts[place] = Verdict(status, failure and reason(failure), repeated)
+            # Later actions on the same document are sent again too, so that the last one still wins.
+            if (failure and _is_temporary(status, failure)) or actions[place].document in again:
                 again.setdefault(actions[place].document, []).append(place)
         unsettled = sorted(place for places in again.values() for place in places)
         if len(unsettled) < len(waiting):
@@ -81,7 +83,7 @@ def send(
     return [verdicts[place] for place in range(len(actions))]
 
 
-def _pushed_back(status: int, error: dict[str, Any]) -> bool:
+def _is_temporary(status: int, error: dict[str, Any]) -> bool:
     if "already exists as alias" in reason(error):  # A node that has just started takes an alias for missing.
         return True
     # `reindex --to` blocks writes for a moment, and may then swap the index away under a request.

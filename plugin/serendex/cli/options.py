@@ -67,6 +67,7 @@ def file_options(command: Command) -> Command:
         metavar="NAME",
         help="The sheet or JSON list that holds the rows; `.` for the whole JSON.",
     )
+    @click.option("--keep-totals", is_flag=True, help="Keep rows that look like a table's totals.")
     @functools.wraps(command)
     def with_reader(**options: Any) -> Any:
         from serendex.files.rows import FileReader

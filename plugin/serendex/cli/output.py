@@ -20,7 +20,7 @@ def print_json(value: Any) -> None:
 
 
 def print_json_lines(rows: Iterable[Any]) -> None:
-    from serendex_indexer.cluster.bulk import json_line
+    from serendex_indexer.rows import json_line
 
     sys.stdout.buffer.writelines(map(json_line, rows))
     sys.stdout.buffer.flush()

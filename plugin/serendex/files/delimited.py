@@ -1,83 +1,87 @@
-"""CSV and TSV, whatever the separator. A cell stays the text that was typed, less the spaces around it."""
+"""CSV and TSV, whatever the delimiter. A cell stays the text that was typed, less the spaces around it."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import chain, islice
-from typing import Any
+from contextlib import suppress
 
-from serendex.files.common import MAX_ROW, BrokenRow, Reading, Row
-from serendex.files.table import HEAD, Line, extent, find_header, names, table_rows
+from more_itertools import constrained_batches, first, side_effect
+
+from serendex.files.input_file import MAX_LINE, Entries, InputFile
+from serendex.files.table import HEAD_ROWS, Line, extent, find_header, names, table_rows
+from serendex_indexer.rows import Unreadable
 from serendex_models.errors import InputError
 
-_UNCLOSED = "unexpected end of data"
-_DIALECTS: list[dict[str, Any]] = [
-    *({"delimiter": separator} for separator in ",;\t|"),
-    {"delimiter": "\t", "quoting": csv.QUOTE_NONE},
-]
+_HEAD_CHARACTERS = 2_000_000  # Bounds the memory that choosing a delimiter takes where cells are long.
+_QUOTE_CURE = 'close it and double any " inside the cell, or pass --no-quotes if quotes are ordinary text'
 
 
-def read_delimited(reading: Reading) -> Iterator[Row]:
-    csv.field_size_limit(MAX_ROW)
-    with reading.open_text() as text:
-        lines = reading.lines(text)
-        head = list(islice(lines, HEAD))
-        if head and "\0" in head[0]:
-            raise InputError(
-                f"{reading.path} is not text; save it as CSV in UTF-8, or give it its true ending"
-            )
-        _, header, dialect = max(
-            (_trial(reading, head, dialect) for dialect in _DIALECTS), key=lambda t: t[0]
-        )
-        if header:
-            yield from table_rows(
-                reading, header, _records(reading, chain(head, lines), dialect), ragged=False
-            )
+def read_delimited(file: InputFile) -> Entries:
+    csv.field_size_limit(MAX_LINE)
+    head = first(constrained_batches(file.lines(), _HEAD_CHARACTERS, HEAD_ROWS, strict=False), ())
+    delimiter, quotes = file.settings.delimiter, file.settings.quotes
+    dialects = [
+        (each, quoted)
+        for each in (["", *",;\t|"] if delimiter is None else [delimiter])
+        for quoted in ([quotes] if quotes is not None else [True, False] if each == "\t" else [True])
+    ]
+    dialect = max(dialects, key=lambda dialect: _fit(file, head, *dialect))
+    return table_rows(file, _records(file, file.lines(), *dialect), is_sheet=False)
 
 
-def _trial(
-    reading: Reading, head: Sequence[str], dialect: dict[str, Any]
-) -> tuple[tuple[float, ...], Line | None, dict[str, Any]]:
-    """How well a dialect reads the top of the file (greater is better), and the header that it finds."""
-    broken: list[BrokenRow] = []
-    records = list(_records(replace(reading, on_broken=broken.append), head, dialect))
-    header = find_header(reading, records)
-    if header is None:
-        return (-1,), None, dialect
-    start, heading = header
+def _fit(file: InputFile, head: Sequence[str], delimiter: str, quotes: bool) -> tuple[float, ...]:
+    """How well a dialect reads the top of the file. Greater is better."""
+    records: list[Line | Unreadable] = []
+    with suppress(InputError):  # The head may end inside a quoted cell.
+        records.extend(_records(file, head, delimiter, quotes))
+    lines = [line for line in records if not isinstance(line, Unreadable)]
+    if not lines:
+        return ()
+    start, heading = find_header(file, lines)
     width = extent(heading)
-    below = [cells for number, cells in records if number >= start and extent(cells)]
-    # The head may end inside a quoted cell, which is no fault of the dialect.
-    faults = sum(_UNCLOSED not in row.reason for row in broken)
-    agreeing = sum(extent(cells) <= width <= len(cells) for cells in below)
-    # A separator that splits only a few odd rows has not found the table.
-    splits = width > 1 and 2 * agreeing >= sum(bool(extent(cells)) for _, cells in records)
-    merit = (
-        not reading.lacking(names(heading)),
-        splits,
-        -start * splits,
-        agreeing / (len(below) + faults),
-        width,
+    agreeing = sum(extent(cells) <= width <= len(cells) for number, cells in lines if number >= start)
+    # A delimiter that splits only a few odd rows has not found the table.
+    splits = width > 1 and 2 * agreeing >= len(lines)
+    splits_first = width > 1 and start == lines[0][0]
+    return not file.missing(names(heading)), splits, -start * splits, splits_first, agreeing / len(records)
+
+
+def _records(
+    file: InputFile, lines: Iterable[str], delimiter: str, quotes: bool
+) -> Iterator[Line | Unreadable]:
+    """The rows that are not blank."""
+    raw: list[str] = []
+    reader = csv.reader(
+        side_effect(raw.append, lines),
+        delimiter=delimiter or "\uffff",  # a code point that is no character
+        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
     )
-    return merit, header, dialect
-
-
-def _records(reading: Reading, lines: Iterable[str], dialect: dict[str, Any]) -> Iterator[Line]:
-    pending: list[str] = []
-
-    def remembered() -> Iterator[str]:
-        for line in lines:
-            pending.append(line)
-            yield line
-
-    reader = csv.reader(remembered(), strict=True, skipinitialspace=True, **dialect)
     while True:
         number = reader.line_num + 1
-        pending.clear()
+        raw.clear()
         try:
-            yield number, [cell.strip(" ") for cell in next(reader)]
+            cells = [cell.strip(" ") for cell in next(reader)]
         except StopIteration:
             return
         except csv.Error as error:
-            reason = f"a quote is out of place ({error}); close it, and double any quote inside a quoted cell"
-            reading.broken(number, reason, "".join(pending))
+            reason = f"a quote is out of place ({error}); {_QUOTE_CURE}"
+            if len(raw) > 1:  # It took the following lines with it.
+                raise file.error(number, reason) from None
+            yield Unreadable(f"line {number}: {reason}", raw[0])
+            continue
+        if len(raw) > 1 and file.settings.quotes is None and _are_rows(raw, delimiter, len(cells)):
+            cure = "pass --no-quotes if they are rows, or --quotes if they are one"
+            raise file.error(number, f"a quote joins {len(raw):,} lines that each look like a row; {cure}")
+        if extent(cells):
+            yield number, cells
+
+
+def _are_rows(lines: Sequence[str], delimiter: str, width: int) -> bool:
+    """Whether the lines of one record would also be whole rows, were its quotes ordinary characters."""
+    if width == 1:
+        return bool(re.search(r'\d"\s*$', lines[-1]))  # an inch mark
+    between_cells = re.compile(f"{re.escape(delimiter)}(?! )")  # In prose, a space follows a comma.
+    whole = [len(between_cells.findall(line)) == width - 1 for line in lines if line.strip()]
+    return whole[0] and whole[-1] and 2 * sum(whole) > len(whole)

@@ -1,84 +1,83 @@
-"""JSON Lines, a JSON list of rows, or an object that wraps such a list."""
+"""JSON Lines, a JSON list, or an object that wraps a list."""
 
 import json
+import re
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice, pairwise
-from typing import IO, Any
+from typing import Any
 
 import ijson
+from more_itertools import take
 
-from serendex.files.common import MAX_ROW, Reading, Row, jsonable
-from serendex_models.errors import InputError
+from serendex.files.input_file import MAX_LINE, Entries, InputFile
+from serendex_indexer.exports import documents
+from serendex_indexer.rows import Unreadable, exact_float, jsonable
 
-# NaN is how some exporters write an empty cell.
-_decode = json.JSONDecoder(parse_constant=lambda _: None).decode
-
-
-def read_json(reading: Reading) -> Iterator[Row]:
-    with reading.open_text() as text:
-        place = _place_of_rows(reading, text)
-        text.seek(0)
-        for number, value in _lines(reading, text) if place is None else _items(reading, text, place):
-            if isinstance(value, dict):
-                yield value
-            else:
-                reason = 'the row is not an object; write it like {"title": "..."}'
-                reading.broken(number, reason, json.dumps(value))
+_decode = json.JSONDecoder(parse_float=exact_float, parse_constant=lambda name: jsonable(float(name))).decode
+_LONG_NUMBER = re.compile(r"(?<!\d)\d{2000}")  # ijson crashes on 4,300 digits, which may span two pieces.
+_USUAL_LISTS = ("data", "docs", "documents", "items", "products", "records", "results", "rows", "value")
 
 
-def _place_of_rows(reading: Reading, text: IO[str]) -> str | None:
-    """The rows' prefix, in ijson's terms, or None for a row on each line."""
-    starts = list(islice(filter(None, map(str.strip, iter(lambda: text.readline(MAX_ROW), ""))), 2))
-    if starts and starts[0].startswith("["):
-        return "item"
-    if not starts or (len(starts) == 2 and starts[0].endswith("}")) or ".json" not in reading.path.suffixes:
-        return None
-    text.seek(0)
-    keys = []
-    try:
-        for (prefix, event, value), (_, following, _) in pairwise(ijson.parse(_Feed(text))):
-            if (prefix, event) == ("", "map_key"):
-                keys.append(value)
-            if reading.columns and not reading.lacking(keys):
-                break
-            if (event, following) == ("start_array", "start_map") and "item" not in prefix.split("."):
-                return f"{prefix}.item"
-    except ijson.JSONError:
-        pass  # Reading the rows meets the same fault, and names its line.
-    return ""
+def read_json(file: InputFile) -> Entries:
+    first, second, *_ = *take(2, filter(None, (text.strip() for _, text in file.pieces(MAX_LINE)))), "", ""
+    has_lines = (second and first.endswith("}")) or not re.search(r"\.json(\.gz)?$", file.path.name, re.I)
+    if not first or (has_lines and first[0] != "["):
+        return documents(_lines(file))
+    items = _Parser(file).run(ijson.items, "item" if first[0] == "[" else _rows_prefix(file))
+    return documents((line, jsonable(item)) for line, item in items)
 
 
-def _lines(reading: Reading, text: IO[str]) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(reading.lines(text), 1):
+def _lines(file: InputFile) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(file.lines(), 1):
         try:
             yield number, _decode(line)
         except (ValueError, RecursionError) as error:
+            reason = (
+                f"not JSON ({getattr(error, 'msg', 'too large or too deep')}); put an object on each line"
+            )
             if line.strip():
-                cause = getattr(error, "msg", "too large or too deep")
-                reading.broken(number, f"not JSON ({cause}); put one whole object on each line", line)
+                yield number, Unreadable(f"line {number}: {reason}", line)
 
 
-def _items(reading: Reading, text: IO[str], prefix: str) -> Iterator[tuple[int, Any]]:
-    feed = _Feed(text)
-    try:
-        for value in ijson.items(feed, prefix, multiple_values=True):
-            yield feed.line, jsonable(value)
-    except (ijson.JSONError, RecursionError) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"{reading.path}, line {feed.line}: not JSON ({cause}); mend it there") from None
+def _rows_prefix(file: InputFile) -> str:
+    """Where the rows of a JSON object are, in ijson's terms: in one of its lists, or the object itself."""
+    fields: dict[str, set[str]] = defaultdict(set, {".": set()})
+    place, with_text = ".", set()
+    for count, (_, (prefix, event, _)) in enumerate(_Parser(file).run(ijson.parse)):
+        if count and (prefix, event) == ("", "start_map"):  # Several objects follow one another.
+            return ""
+        if place == "." and event == "start_map" and prefix.endswith(".item"):
+            place = prefix.removesuffix(".item")
+        elif prefix == place and event == "end_array":
+            place = "."
+        fields[place].add(prefix.removeprefix(f"{place}.item.").removeprefix("_source."))
+        with_text.update([place] if event == "string" else [])
+    likely, lists = list(fields), list(fields)[1:]
+    if "hits.hits" in lists:
+        likely = ["hits.hits"]
+    elif lists and not file.columns:
+        wraps = "." not in with_text or any(name.split(".")[-1].lower() in _USUAL_LISTS for name in lists)
+        likely = lists if wraps else ["."] if with_text == {"."} else likely
+    chosen = file.choose("JSON list", fields, likely)
+    return "" if chosen == "." else f"{chosen}.item"
 
 
-class _Feed:
-    """Hands the parser a line at a time, because its errors do not say where they are."""
+class _Parser:
+    """Hands ijson a line at a time, because neither its results nor its errors say where they are."""
 
-    def __init__(self, text: IO[str]) -> None:
-        self._text = text
-        self._ended = True
-        self.line = 0
+    def __init__(self, file: InputFile) -> None:
+        self._file, self._pieces, self._line = file, file.pieces(1 << 16), 1
+
+    def run(self, parse: Any, *arguments: str) -> Iterator[tuple[int, Any]]:
+        try:
+            yield from ((self._line, found) for found in parse(self, *arguments, multiple_values=True))
+        except (ijson.JSONError, UnicodeError, ArithmeticError) as error:
+            raise self._file.error(
+                self._line, f"not JSON ({str(error).splitlines()[0]}); correct it"
+            ) from None
 
     def read(self, size: int) -> bytes:
-        piece = self._text.readline(size)
-        if piece:
-            self.line += self._ended
-            self._ended = piece.endswith("\n")
+        self._line, piece = next(self._pieces, (self._line, "")) if size else (self._line, "")
+        if _LONG_NUMBER.search(piece):
+            raise self._file.error(self._line, "a number has 2,000 digits or more; shorten it")
         return piece.encode()

@@ -1,120 +1,81 @@
 """Stream the rows of CSV, TSV, JSON and JSON Lines (each also gzipped), Parquet and xlsx files."""
 
 import functools
-import gzip
-import os
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from gzip import BadGzipFile
 from pathlib import Path
-from typing import Any
 
-from serendex.files.common import BrokenRow, Reading, Row
 from serendex.files.delimited import read_delimited
+from serendex.files.input_file import Entries, FileSettings, InputFile, Row
 from serendex.files.json_rows import read_json
 from serendex.files.typed import read_parquet, read_workbook
-from serendex_indexer.fields import value_of
+from serendex_indexer.fields import value_of, values_of
+from serendex_indexer.rows import Rereadable, Unreadable
 from serendex_models.errors import InputError
 
-Reader = Callable[[Reading], Iterator[Row]]
+_TABLES = {**dict.fromkeys((".csv", ".tsv", ".txt"), read_delimited), ".xlsx": read_workbook}
+_READERS = {**_TABLES, **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json), ".parquet": read_parquet}
+_TEXT_DAMAGE = (BadGzipFile, EOFError, zlib.error, RecursionError)
 
 
-@dataclass(frozen=True)
-class FileReader:
-    """Reads files with the settings that a user gave."""
+class FileRows(Rereadable):
+    """A file's rows, with `Unreadable` in place of each broken one."""
 
-    encoding: str = "utf-8"
-    delimiter: str | None = None
-    quotes: bool | None = None
-    header_line: int | None = None
-    rows_in: str | None = None
+    def __init__(self, file: InputFile) -> None:
+        self._file, self._ending = file, Path(file.path.name.lower().removesuffix(".gz")).suffix
+        self.is_table = self._ending in _TABLES
+        if not file.path.is_file():
+            raise InputError(f"{file.path} does not exist or is no regular file; name a file of rows")
+        if self._ending not in _READERS:
+            raise InputError(f"cannot tell the format of {file.path}; end its name in {', '.join(_READERS)}")
+
+    def __iter__(self) -> Entries:
+        # openpyxl and pyarrow raise errors of many kinds on a damaged file.
+        damage = Exception if self._ending in (".xlsx", ".parquet") else _TEXT_DAMAGE
+        try:
+            yield from _READERS[self._ending](self._file) if self.is_table else self._objects()
+        except (InputError, PermissionError):
+            raise
+        except damage as error:
+            raise InputError(f"{self._file.path} is damaged or cut short ({error}); save it again") from None
+        self._file.quiet = True
+
+    def _objects(self) -> Entries:
+        """Rows that each name their own keys, so that a column is missing only if no row has it."""
+        file, read = self._file, _READERS[self._ending]
+        seen: dict[str, None] = {}
+        for row in (row for row in read(file) if isinstance(row, dict)) if file.columns else ():
+            seen |= dict.fromkeys([*row, *(name for name in file.columns if values_of(row, name))])
+            file.quiet = True
+            if not file.missing(seen):
+                break
+        if seen:
+            file.require(list(seen))
+        renamed = functools.lru_cache(maxsize=256)(file.renamed)
+        for entry in read(file):
+            if isinstance(entry, dict) and (spelt := renamed(keys := tuple(entry))) != keys:
+                entry = dict(zip(spelt, entry.values(), strict=True))
+            yield entry
+
+
+class FileReader(FileSettings):
+    """Reads files with the user's settings."""
 
     def rows(self, path: Path, columns: Sequence[str] = (), *, optional: Sequence[str] = ()) -> Iterator[Row]:
-        """Each row, whole. The file must have every one of `columns`."""
-        return read_rows(path, columns, optional=optional)
+        """Whole rows, with `columns` and `optional` spelt as given. A broken row raises InputError."""
+        for entry in FileRows(InputFile(Path(path), self, columns, optional)):
+            if isinstance(entry, Unreadable):
+                raise InputError(f"{path}, {entry.reason}")
+            yield entry
 
     def columns(self, path: Path, columns: Sequence[str]) -> Iterator[Row]:
-        """Just these columns of each row, None where a row has no value."""
-        return read_columns(path, columns)
+        """Only these columns, None where a row has no value. A dotted name reaches into objects."""
+        return ({column: value_of(row, column) for column in columns} for row in self.rows(path, columns))
 
     def lines(self, path: Path) -> list[str]:
         """The entries of a list that has one on each line."""
-        text = path.read_text(self.encoding).removeprefix("\ufeff")
-        return [line.strip() for line in text.splitlines() if line.strip()]
+        return list(filter(None, map(str.strip, InputFile(path, self).lines())))
 
 
-def read_rows(
-    path: str | os.PathLike[str],
-    columns: Sequence[str] = (),
-    *,
-    optional: Sequence[str] = (),
-    on_broken: Callable[[BrokenRow], None] | None = None,
-) -> Iterator[Row]:
-    """Each row, whole. The file must have every one of `columns`.
-
-    A column that differs from one of `columns` or `optional` only in letter case or spacing takes that
-    spelling. A broken row raises InputError with its line, unless `on_broken` takes it.
-    """
-    reading = Reading(Path(path), columns, optional, on_broken)
-    if not reading.path.is_file():
-        state = "is not a regular file" if reading.path.exists() else "does not exist"
-        raise InputError(f"{path} {state}; give the path of a file of rows")
-    ending = Path(reading.path.name.lower().removesuffix(".gz")).suffix
-    if ending not in _READERS or (ending in (".parquet", ".xlsx") and reading.path.suffix.lower() == ".gz"):
-        raise InputError(
-            f"cannot tell the format of {path} from its ending; use one of {', '.join(_READERS)} "
-            "(the text formats may add .gz)"
-        )
-    return _explained(reading, _READERS[ending](reading))
-
-
-def read_columns(path: str | os.PathLike[str], columns: Sequence[str]) -> Iterator[Row]:
-    """Just these columns of each row, None where a row has no value. A dotted name reaches into objects."""
-    return ({column: value_of(row, column) for column in columns} for row in read_rows(path, columns))
-
-
-def _objects(read: Reader, reading: Reading) -> Iterator[Row]:
-    """Rows that each name their own keys, so that a column is missing only if no row has it."""
-    if reading.columns:
-        seen: dict[str, None] = {}
-        quiet = replace(reading, on_broken=reading.on_broken and (lambda _: None))
-        for row in read(quiet):
-            seen.update(dict.fromkeys(_paths(row)))
-            if not reading.lacking(seen):
-                break
-        if seen:
-            reading.require(list(seen))
-    renamed = functools.lru_cache(maxsize=256)(lambda keys: tuple(reading.renamed(keys)))
-    for row in read(reading):
-        keys = tuple(row)
-        spelt = renamed(keys)
-        yield row if spelt == keys else dict(zip(spelt, row.values(), strict=True))
-
-
-_READERS: dict[str, Reader] = {
-    **dict.fromkeys((".csv", ".tsv", ".txt"), read_delimited),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), functools.partial(_objects, read_json)),
-    ".parquet": functools.partial(_objects, read_parquet),
-    ".xlsx": read_workbook,
-}
-
-
-def _explained(reading: Reading, rows: Iterator[Row]) -> Iterator[Row]:
-    try:
-        yield from rows
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(
-            f"{reading.path} is damaged or cut short ({error}); copy or compress it again"
-        ) from None
-    except UnicodeError as error:
-        raise InputError(f"{reading.path} is not in one known encoding ({error}); save it as UTF-8") from None
-
-
-def _paths(value: Any, prefix: str = "") -> Iterator[str]:
-    if isinstance(value, list):
-        for item in value:
-            yield from _paths(item, prefix)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield prefix + key
-            yield from _paths(item, f"{prefix}{key}.")
+read_rows = FileReader().rows

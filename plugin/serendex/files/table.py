@@ -1,89 +1,109 @@
-"""Rows from a grid of cells, such as a CSV file or a sheet: finds the header under any title."""
+"""Rows from a grid of cells, such as a CSV file or a sheet: finds the header, and skips titles and totals."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from serendex.files.common import Reading, Row
-from serendex_models.errors import InputError
-from serendex_models.progress import log
+from more_itertools import peekable
 
-HEAD = 200
-"""The header is looked for among this many rows."""
+from serendex.files.input_file import Entries, InputFile, normalised
+from serendex_indexer.rows import Unreadable
 
-# A row's line number and its cells.
-Line = tuple[int, Sequence[Any]]
+HEAD_ROWS = 200  # The header is looked for among this many rows.
+Line = tuple[int, Sequence[Any]]  # A row's line number and its cells.
+
+_NUMERIC = re.compile(r"\W*\d[\d\W]*")  # A number or a date, in any spelling.
+_TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt|totale|totaal|итого|合計|合计)\s?:?", re.I)
+_USUAL_NAMES = {"id", "sku", "name", "title", "text", "term", "description", "category", "price"}
+_HEADER_DOUBT = (
+    "this may be the header or a row; pass --header-line {} if it names the columns, "
+    "--header-line 0 if no line does, or --delimiter none if the file has one column"
+)
 
 
 def extent(cells: Sequence[Any]) -> int:
     """The number of cells up to the last that holds something."""
     count = len(cells)
-    while count and not _text(cells[count - 1]):
+    while count and not str(cells[count - 1]).strip():
         count -= 1
     return count
 
 
 def names(cells: Sequence[Any]) -> list[str]:
-    return [_text(cell) for cell in cells[: extent(cells)]]
+    return [str(cell).strip() for cell in cells[: extent(cells)]]
 
 
-def find_header(reading: Reading, head: Sequence[Line]) -> Line | None:
-    """The first row that names the wanted columns or, failing that, the first that is not a title."""
-    filled = [line for line in head if extent(line[1])]
-    if not filled:
-        return None
-    widths = Counter(extent(cells) for _, cells in filled)
-    width = max(widths, key=lambda size: (widths[size], size))
-    numbers = {number for number, _ in filled}
+def find_header(file: InputFile, head: Sequence[Line]) -> Line:
+    """The first row that names the required columns or, failing that, the first that is not a title."""
+    width = max(Counter(extent(cells) for _, cells in head).items(), key=lambda pair: pair[::-1])[0]
+    if file.settings.header_line == 0:
+        return 0, [f"column_{place}" for place in range(1, max(len(cells) for _, cells in head) + 1)]
+    if file.settings.header_line:
+        return next((line for line in head if line[0] >= file.settings.header_line), head[-1])
+    numbers = {number for number, _ in head}
 
-    def is_title(line: Line) -> bool:
-        number, cells = line
-        set_apart = number + 1 not in numbers
-        return extent(cells) < width and (set_apart or sum(map(bool, names(cells))) <= max(1, width // 2))
+    def is_title(number: int, cells: Sequence[Any]) -> bool:
+        sparse = sum(map(bool, names(cells))) <= max(1, width // 2)
+        return extent(cells) < width and (sparse or number + 1 not in numbers)
 
-    fitting = [line for line in filled if not reading.lacking(names(line[1]))] or filled
-    return next((line for line in fitting if not is_title(line)), fitting[0])
+    fitting = [line for line in head if not file.missing(names(line[1]))] or head
+    return next((line for line in fitting if not is_title(*line)), fitting[0])
 
 
-def table_rows(reading: Reading, header: Line, lines: Iterable[Line], *, ragged: bool) -> Iterator[Row]:
-    """The rows below `header`. Only a `ragged` grid may leave out a row's last cells."""
-    start, heading = header
-    keys = _keys(reading, start, names(heading))
-    width = len(keys)
-    for number, cells in lines:
-        if not extent(cells) or cells == heading:  # files joined end to end repeat their header
+def table_rows(file: InputFile, grid: Iterable[Line | Unreadable], *, is_sheet: bool) -> Entries:
+    """The rows below the header. Only a sheet may leave out a row's last cells."""
+    lines = peekable(grid)
+    head = [line for line in lines[:HEAD_ROWS] if not isinstance(line, Unreadable)]
+    start, heading = find_header(file, head) if head else (0, [])
+    header, width = names(heading), extent(heading)
+    if file.settings.header_line is None and not file.columns and _may_be_data(start, header, head, is_sheet):
+        raise file.error(start, _HEADER_DOUBT.format(start))
+    keys = _keys(file, start, header) if head else ()
+    unnamed = [key for key, name in zip(keys, header, strict=True) if not name]
+    cure = "name every column" if is_sheet else "quote cells that hold the delimiter, or set --delimiter"
+    for line in lines:
+        if isinstance(line, Unreadable):
+            yield line
             continue
-        if number < start:
-            log.info("%s, line %d: taken as a title above the header", reading.path, number)
-        elif (len(cells) > width and extent(cells) > width) or (len(cells) < width and not ragged):
-            cure = (
-                "name every column"
-                if ragged
-                else "put quotes around a cell that holds a separator or line break"
-            )
-            reason = f"{len(cells)} cells where the header has {width}; {cure}, or mend the row"
-            reading.broken(number, reason, " | ".join(map(_text, cells)))
+        number, cells = line
+        if number <= start or cells == heading:  # Files joined end to end repeat their header.
+            if number != start:
+                file.warn(f"line {number} is skipped as a {'title' if number < start else 'repeated header'}")
+        elif _is_total(cells) and (not lines or "" in cells[:width]) and not file.settings.keep_totals:
+            file.warn(f"line {number} is skipped as a row of totals; --keep-totals keeps it")
+        elif len(cells) != width and (extent(cells) > width or (len(cells) < width and not is_sheet)):
+            reason = f"line {number}: {len(cells)} cells where the header has {width}; {cure}"
+            yield Unreadable(reason, " | ".join(map(str, cells)))
         else:
-            padded = cells if len(cells) >= width else [*cells, *[None] * width]
+            padded = cells if len(cells) >= width else [*cells, *[""] * width]
             row = {key: None if cell == "" else cell for key, cell in zip(keys, padded, strict=False)}
-            yield row if all(heading[:width]) else _without_margins(row, keys, heading)
+            yield {k: v for k, v in row.items() if v is not None or k not in unnamed} if unnamed else row
 
 
-def _keys(reading: Reading, line: int, header: list[str]) -> list[str]:
-    reading.require([name for name in header if name])
-    keys = reading.renamed([name or f"column_{place}" for place, name in enumerate(header, 1)])
+def _keys(file: InputFile, start: int, header: list[str]) -> Sequence[str]:
+    file.require([name for name in header if name])
+    keys = file.renamed([name or f"column_{place}" for place, name in enumerate(header, 1)])
     name, count = Counter(keys).most_common(1)[0]
     if count > 1:
-        raise InputError(
-            f"{reading.path}, line {line}: {count} columns are named {name!r}; give each its own name"
-        )
+        raise file.error(start, f"{count} columns are named {name!r}; rename one, or set --header-line")
     return keys
 
 
-def _without_margins(row: Row, keys: Sequence[str], heading: Sequence[Any]) -> Row:
-    """A column with no name is kept only where it holds something."""
-    return {key: row[key] for key, name in zip(keys, heading, strict=False) if name or row[key] is not None}
+def _may_be_data(start: int, header: list[str], head: Sequence[Line], is_sheet: bool) -> bool:
+    """Whether a header holds numbers or directly follows a shorter line, with nothing else in its favour."""
+    below = [names(cells) for number, cells in head if number > start]
+    for place, name in enumerate(header):
+        values = [row[place] for row in below if place < len(row) and row[place]]
+        over_numbers = name and values and all(map(_NUMERIC.fullmatch, values))
+        if normalised(name) in _USUAL_NAMES or (over_numbers and not _NUMERIC.fullmatch(name)):
+            return False
+    above = None if is_sheet else dict(head).get(start - 1)
+    return bool(above and above[-1] and len(above) < len(header)) or any(map(_NUMERIC.fullmatch, header))
 
 
-def _text(cell: Any) -> str:
-    return "" if cell is None else str(cell).strip()
+def _is_total(cells: Sequence[Any]) -> bool:
+    if not _TOTAL.fullmatch(str(next(filter(None, cells), ""))):
+        return False
+    amounts = [name for name in names(cells) if name][1:]
+    return bool(amounts) and all(map(_NUMERIC.fullmatch, amounts))

@@ -2,62 +2,46 @@
 
 import datetime
 import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import islice
 from typing import Any
 
-from serendex.files.common import Reading, Row, jsonable
-from serendex.files.table import HEAD, Line, find_header, names, table_rows
-from serendex_models.errors import InputError
-from serendex_models.progress import log
+from more_itertools import take
+
+from serendex.files.input_file import Entries, InputFile
+from serendex.files.table import HEAD_ROWS, Line, extent, find_header, names, table_rows
+from serendex_indexer.rows import jsonable
+
+_PARQUET_ROWS = 128  # Few enough for long cells. More are no faster.
 
 
-def read_workbook(reading: Reading) -> Iterator[Row]:
-    """The first sheet that has the wanted columns."""
+def read_workbook(file: InputFile) -> Entries:
     import openpyxl
 
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which hold no data
-            workbook = openpyxl.load_workbook(reading.path, read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
-        raise InputError(
-            f"{reading.path} is not a readable workbook ({error}); save it again as .xlsx"
-        ) from None
+    with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which hold no data
+        workbook = openpyxl.load_workbook(file.path, read_only=True, data_only=True)
     with closing(workbook):
-        tables = [
-            (sheet, header)
-            for sheet in workbook.worksheets
-            if (header := find_header(reading, list(islice(_lines(sheet), HEAD))))
-        ]
-        if not tables:
-            return
-        # With nothing to tell the sheets apart, a cover sheet of one column is the least likely.
-        sheet, header = min(
-            tables, key=lambda t: (bool(reading.lacking(names(t[1][1]))), len(names(t[1][1])) < 2)
-        )
-        if others := [repr(other.title) for other, _ in tables if other is not sheet]:
-            log.warning("%s: reading sheet %r, not %s", reading.path, sheet.title, ", ".join(others))
-        yield from table_rows(reading, header, _lines(sheet), ragged=True)
+        heads = {sheet.title: take(HEAD_ROWS, _lines(sheet)) for sheet in workbook.worksheets}
+        headers = {title: names(find_header(file, head)[1]) for title, head in heads.items() if head}
+        # A sheet of one column beside a wider one holds notes.
+        tables = [title for title in headers if file.columns or len(headers[title]) > 1] or list(headers)
+        if tables:
+            title = file.choose("sheet", headers, tables)
+            yield from table_rows(file, _lines(workbook[title]), is_sheet=True)
 
 
-def read_parquet(reading: Reading) -> Iterator[Row]:
-    import pyarrow
+def read_parquet(file: InputFile) -> Entries:
     import pyarrow.parquet
 
-    try:
-        with pyarrow.parquet.ParquetFile(reading.path) as file:
-            for batch in file.iter_batches(batch_size=4096):
-                yield from map(jsonable, batch.to_pylist(maps_as_pydicts="strict"))
-    except pyarrow.ArrowException as error:
-        raise InputError(f"{reading.path} is not readable Parquet ({error}); export it again") from None
+    with pyarrow.parquet.ParquetFile(file.path, buffer_size=1 << 20, pre_buffer=False) as table:
+        for batch in table.iter_batches(batch_size=_PARQUET_ROWS):
+            yield from map(jsonable, batch.to_pylist(maps_as_pydicts="strict"))
 
 
 def _lines(sheet: Any) -> Iterator[Line]:
     sheet.reset_dimensions()  # Some writers state a smaller size than the sheet has, which would lose rows.
-    for number, cells in enumerate(sheet.iter_rows(), 1):
-        yield number, [_value(cell) for cell in cells]
+    rows = enumerate(([_value(cell) for cell in cells] for cells in sheet.iter_rows()), 1)
+    return ((number, cells) for number, cells in rows if extent(cells))
 
 
 def _value(cell: Any) -> Any:
@@ -66,4 +50,4 @@ def _value(cell: Any) -> Any:
         return str(value).zfill(len(cell.number_format))  # 7 shown as 007
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
-    return jsonable(value)
+    return "" if value is None else value.strip(" ") if isinstance(value, str) else jsonable(value)

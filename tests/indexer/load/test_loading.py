@@ -1,13 +1,15 @@
 import datetime
+import decimal
+import hashlib
 import json
 from dataclasses import replace
 
 import pytest
 
-from serendex_indexer import load as loading
 from serendex_indexer.cluster import bulk
-from serendex_indexer.load import load
+from serendex_indexer.load import load, loading
 from serendex_models.errors import ClusterError, InputError
+from tests.support.dialect import editing
 from tests.support.jobs import contents, create, hits, intercepted, matches
 
 ROWS = [{"id": f"{number:03}", "title": f"chips {number}"} for number in range(100)]
@@ -79,7 +81,7 @@ def test_a_data_stream_is_created_and_gets_each_row_once(cluster, stream, id_fie
         {"status": 400, "error": {"reason": "Invalid index name [shop], already exists as alias"}},
     ],
 )
-def test_rows_that_are_pushed_back_go_again_and_the_last_of_an_id_still_wins(cluster, index, refusal):
+def test_rows_refused_for_now_are_sent_again_and_the_last_of_an_id_still_wins(cluster, index, refusal):
     pushed = set()
 
     def hook(request, send):
@@ -143,14 +145,84 @@ def test_rejected_rows_are_written_with_their_reasons(cluster, index):
         assert words in entry["reason"]
 
 
-def test_a_source_that_breaks_off_says_how_far_it_came(cluster, index):
-    def rows(count):
-        yield from ROWS[:count]
+def test_a_source_that_breaks_off_loads_nothing(cluster, index):
+    def rows():
+        yield from ROWS
         raise InputError("cut short")
 
     with pytest.raises(InputError, match=r"^cut short$"):
-        load(cluster, rows(0), index=index)
+        load(cluster, rows(), index=index)
     assert cluster.request("HEAD", f"/{index}", missing_ok=True) is None
-    with pytest.raises(InputError, match="with 25 rows indexed"):
-        load(cluster, rows(25), index=index)
-    assert len(hits(cluster, index)) == 25
+
+
+def test_rows_that_can_be_read_only_once_are_all_loaded(cluster, index):
+    class Once:
+        rows = ({"number": number, "price": decimal.Decimal("1.10")} for number in range(25))
+
+        def __iter__(self):
+            return self.rows
+
+    assert load(cluster, Once(), index=index).types == {"number": "long", "price": "double"}
+    assert len(contents(cluster, index)) == 25
+
+
+@pytest.mark.parametrize("rows", ["chips", {"title": "chips"}, ["chips"]])
+def test_rows_that_are_not_dicts_are_refused(cluster, index, rows):
+    with pytest.raises(InputError, match="list of dicts"):
+        load(cluster, rows, index=index)
+
+
+def test_repeated_rows_are_all_kept_and_loading_again_adds_only_new_ones(cluster, index):
+    rows = [{"title": f"chips {number % 7}", "size": 1} for number in range(95)]
+    assert load(cluster, rows, index=index).replaced == 0
+    edited = [{"size": 1, "note": None, **row} for row in [rows[3], *reversed(rows)]]
+    assert load(cluster, edited, index=index).replaced == 95
+    assert len(contents(cluster, index)) == 96
+
+
+def test_the_id_of_a_row_stays_the_same_in_every_release(cluster, index):
+    load(cluster, [{"title": "crème", "price": 1.5}] * 2, index=index)
+    content = hashlib.blake2b('{"price":1.5,"title":"crème"}\n'.encode(), digest_size=12).hexdigest()
+    assert sorted(contents(cluster, index)) == [content, f"{content}-2"]
+
+
+def test_an_id_may_be_nested_and_routing_is_kept(cluster, index):
+    create(cluster, index, shards=2, mappings={"_routing": {"required": True}})
+    load(cluster, [{"meta": {"sku": "a"}, "_id": "b", "_routing": "r"}], index=index, id_field="meta.sku")
+    (hit,) = hits(cluster, index)
+    assert (hit["_id"], hit["_routing"], hit["_source"]) == ("a", "r", {"meta": {"sku": "a"}})
+
+
+def test_a_data_stream_gets_the_same_rows_once(cluster, stream):
+    rows = [{"@timestamp": "2020-01-01", "title": "chips"}] * 3
+    load(cluster, rows[:2], index=stream)
+    done = load(cluster, rows, index=stream)
+    assert (done.loaded, done.replaced, done.rejected, len(hits(cluster, stream))) == (3, 2, 0, 3)
+
+
+def test_a_row_in_the_failure_store_is_rejected(cluster, stream):
+    def with_failure_store(request, send):
+        status, answer = send(request)
+        for item in answer["items"] if matches(request, "_bulk") else ():
+            if "error" in item["create"]:
+                asked = "failure_store" in request.params["filter_path"]
+                item["create"] = {"status": 201, **({"failure_store": "used"} if asked else {})}
+        return status, answer
+
+    rows = [{"@timestamp": "2020-01-01"}, {"title": "no timestamp"}]
+    done = load(intercepted(cluster, with_failure_store), rows, index=stream)
+    assert (done.loaded, done.rejected, len(hits(cluster, stream))) == (1, 1, 1)
+    assert "failure store" in done.first_reason
+
+
+def test_values_suit_the_write_index_among_ilm_names(cluster, stream):
+    load(cluster, [{"@timestamp": "2020-01-01", "price": 1.5}], index=stream)
+
+    def add_archived(answer):
+        ((name, about),) = answer.items()
+        old = {"properties": {"price": {"type": "long"}}}
+        answer.update({f"{prefix}-{name}": {**about, "mappings": old} for prefix in ("partial", "restored")})
+
+    archived = editing(cluster, f"^GET /{stream} ", add_archived)
+    done = load(archived, [{"@timestamp": "2020-01-02", "price": 2.5, "new": 1}], index=stream)
+    assert (done.loaded, done.types) == (1, {"new": "long"})

@@ -1,0 +1,161 @@
+"""Choosing a type for each new field, and a converter for each field whose values need one."""
+
+import functools
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from serendex_indexer.fields import PREFIX, PROPERTIES
+from serendex_indexer.load import conversion
+from serendex_indexer.load.conversion import DATES, FLOATS, INTEGERS, Convert
+from serendex_indexer.load.notation import DATE_ORDERS, DECIMAL_MARKS
+from serendex_indexer.load.survey import Column, Style
+from serendex_indexer.load.target import Field, Target
+from serendex_models.errors import InputError
+
+CONVERTED = (*INTEGERS, *FLOATS, *DATES, "boolean")
+
+_TEXT = {"type": "text", "fields": {"keyword": {"type": "keyword", "ignore_above": 256}}}  # The engines' own.
+_CODE_NAME = re.compile(
+    r"(\b|_)(zip|(zip|post|postal|bar)[ _-]?code|sku|ean|upc|gtin|isbn|phone|telephone|version)$", re.I
+)
+# Such a field gets fractions later, even if this file has none.
+_AMOUNT_NAME = re.compile(r"(\b|_)(price|cost|amount|weight|rating)(\b|_)", re.I)
+_ID_NAME = re.compile(r"(\b|_)(?i:id)$|[a-z]Id$")
+# From this share on, the other values in a column of amounts or dates are slips. Chosen by judgement.
+_NEARLY_ALL = 0.9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hints:
+    """The parameters of `load` that settle how values are read."""
+
+    types: Mapping[str, str]
+    decimal: str | None
+    date_order: str | None
+    cells: bool
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, *DECIMAL_MARKS):
+            raise InputError(f"`decimal` must be '.' or ',', not {self.decimal!r}")
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise InputError(f"`date_order` must be dmy, mdy or ymd, not {self.date_order!r}")
+
+
+@dataclass
+class Schema:
+    """The fields to add to the mapping, how to convert values, and what the user should know of both."""
+
+    new_fields: dict[str, Field] = field(default_factory=dict)
+    converters: dict[str, Convert] = field(default_factory=dict)
+    numbers: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def choose_schema(columns: Mapping[str, Column], target: Target, hints: Hints) -> Schema:
+    """Raises InputError where a value has two readings and nothing tells which is meant."""
+    schema = Schema()
+    if f"{PREFIX}.model" in columns and f"{PREFIX}.score" in columns and target.field(PREFIX) is None:
+        # Rows that were scored already get the mapping that `install` would give them.
+        schema.new_fields[PREFIX] = {"type": "object", "properties": PROPERTIES}
+        columns = {name: column for name, column in columns.items() if name.split(".")[0] != PREFIX}
+    fields: dict[str, Field] = {}
+    for name, column in columns.items():
+        mapped = target.field(name)
+        if (
+            mapped is None
+            and name not in hints.types
+            and (kind := _type_of(name, column, hints, schema.notes))
+        ):
+            mapped = schema.new_fields[name] = _TEXT if kind == "text" else {"type": kind}
+        fields[name] = mapped or {}
+    for name, kind in hints.types.items():
+        if not (mapped := target.field(name)):
+            fields[name] = schema.new_fields[name] = _TEXT if kind == "text" else {"type": kind}
+        elif mapped.get("type") != kind:
+            raise InputError(
+                f"{name} is already mapped as {mapped.get('type')}; a new type needs a new index"
+            )
+    _add_converters(schema, {name: (column, fields[name]) for name, column in columns.items()}, hints)
+    return schema
+
+
+def _type_of(name: str, column: Column, hints: Hints, notes: list[str]) -> str | None:
+    """The narrowest type that holds a field's values, or None to leave the choice to the engine."""
+    kinds, total = column.kinds, column.kinds.total()
+    if not total or kinds["object"] or kinds["other"]:
+        return None
+    # An id that JSON puts in quotes is meant as text.
+    named_as_code = _CODE_NAME.search(name) or (not hints.cells and _ID_NAME.search(name))
+    is_code = kinds["code"] or (column.has_text and named_as_code) or len(column.currencies) > 1
+    number = "double" if kinds["double"] or _AMOUNT_NAME.search(name) else "long"
+    counts = {number: 0 if is_code else kinds["long"] + kinds["double"]}
+    counts |= {kind: kinds[kind] for kind in ("date", "boolean")}
+    best = max(counts, key=counts.__getitem__)
+    share = counts[best] / total
+    # Whole numbers beside words are often codes (17, 18, A-19), so they get no such tolerance.
+    slips = share >= _NEARLY_ALL and best != "long"
+    if share == 1 or slips or (not hints.cells and counts[best] and column.typed > total / 2):
+        return best
+    if share > 1 / 2:
+        odd = next(value for kind, value in column.examples.items() if kind not in (best, "long"))
+        notes.append(f"{name} is text because of values such as {odd!r}; `types` can make it {best}")
+    return "text"
+
+
+def _add_converters(schema: Schema, fields: Mapping[str, tuple[Column, Field]], hints: Hints) -> None:
+    def styles(types: Collection[str], attribute: str) -> list[Style]:
+        return [
+            getattr(column, attribute) for column, mapped in fields.values() if mapped.get("type") in types
+        ]
+
+    marks, orders = styles((*INTEGERS, *FLOATS), "decimal"), styles(DATES, "date_order")
+    for name, (column, mapped) in fields.items():
+        kind = mapped.get("type")
+        if kind in (*INTEGERS, *FLOATS):
+            schema.numbers.append(name)
+            if column.has_text or (kind in INTEGERS and column.kinds["double"]):
+                schema.converters[name] = _number_converter(schema, name, column, kind, marks, hints)
+        elif kind in DATES:
+            order = hints.date_order
+            if not order and conversion.takes_iso_only(mapped):
+                order = _settle(name, column.date_order, orders, "`date_order` to dmy, mdy or ymd")
+            schema.converters[name] = conversion.DateConverter(mapped, order)
+        elif kind == "boolean" and (column.has_text or column.kinds["long"]):
+            schema.converters[name] = functools.partial(conversion.to_boolean, cells=hints.cells)
+
+
+def _number_converter(
+    schema: Schema, name: str, column: Column, kind: Any, marks: list[Style], hints: Hints
+) -> Convert:
+    # Outside a table, "1.234" is in JSON's own notation unless its field shows otherwise.
+    is_json = (
+        not hints.cells and "." in column.decimal.possible and "," not in (column.decimal.ambiguous or ",")
+    )
+    mark = hints.decimal or (
+        "." if is_json else _settle(name, column.decimal, marks, "`decimal` to '.' or ','")
+    )
+    if name in schema.new_fields and name not in hints.types and mark in column.fractional_with:
+        kind = "double"
+        schema.new_fields[name] = {"type": kind}
+    if len(column.currencies) == 1:
+        schema.notes.append(f"{name} is stored without its {next(iter(column.currencies))}")
+    if column.decimal.possible == {","} and "," in column.fractional_with and not hints.decimal:
+        schema.notes.append(f"{name} is read with decimal commas")
+    return conversion.NumberConverter(
+        whole=kind in INTEGERS, mark=mark, cells=hints.cells, one_currency=len(column.currencies) <= 1
+    )
+
+
+def _settle(name: str, style: Style, all_styles: list[Style], cure: str) -> str | None:
+    """The style that a field's own values show or, failing that, those of all fields. None if any will do."""
+    if style.ambiguous is None:
+        return None
+    for possible in (style.possible, style.possible.intersection(*(other.possible for other in all_styles))):
+        if len(possible) == 1:
+            return next(iter(possible))
+    raise InputError(
+        f"{style.ambiguous!r} in {name} has two readings, and the other rows do not tell which is meant; "
+        f"set {cure}, or use `types` to keep {name} as text"
+    )

@@ -1,0 +1,110 @@
+"""Sending batches side by side, and accounting for every row: loaded, or in the rejects file."""
+
+import reprlib
+from collections import deque
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event
+from typing import Any, BinaryIO
+
+from serendex_indexer.cluster import bulk
+from serendex_indexer.cluster.connection import Cluster
+from serendex_indexer.rows import json_line, jsonable
+from serendex_models.progress import bar
+
+_IN_FLIGHT = 4  # Keeps a small node busy without filling its write queue.
+_CREATED, _CONFLICT = 201, 409
+
+
+@dataclass
+class Loaded:
+    """What `load` did.
+
+    Attributes:
+        loaded: The rows that are now in the index.
+        replaced: How many of those had an id that was in the index already.
+        rejected: The rows that are not in the index.
+        rejects: The JSON Lines file that lists them with the reasons, if there are any.
+        first_reason: Why the first of them was rejected.
+        types: The type of each field that `load` added to the mapping.
+        notes: What to know about the choice of types and the reading of values.
+    """
+
+    loaded: int = 0
+    replaced: int = 0
+    rejected: int = 0
+    rejects: Path | None = None
+    first_reason: str | None = None
+    types: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Batch:
+    """The actions of one request with their numbered rows, and the rows that were rejected before it."""
+
+    rows: list[tuple[int, Any]] = field(default_factory=list)
+    actions: list[bulk.Action] = field(default_factory=list)
+    rejected: list[tuple[int, Any, str]] = field(default_factory=list)
+    content_ids: set[str] = field(default_factory=set)
+
+
+class Tally:
+    def __init__(self, result: Loaded, rejects: Path, stack: ExitStack, *, total: int) -> None:
+        self.result = result
+        self._rejects, self._stack = rejects, stack
+        self._file: BinaryIO | None = None
+        self._bar = stack.enter_context(bar("Loading", total=total, unit="rows"))
+
+    def add(self, batch: Batch, verdicts: list[bulk.Verdict]) -> None:
+        rejected = list(batch.rejected)
+        for numbered, action, (status, error, repeated) in zip(
+            batch.rows, batch.actions, verdicts, strict=True
+        ):
+            # A data stream answers 409 to a row that it has already.
+            if error and not (status == _CONFLICT and (repeated or action.document in batch.content_ids)):
+                rejected.append((*numbered, error))
+            else:
+                self.result.loaded += 1
+                self.result.replaced += status != _CREATED and not repeated
+        for number, document, reason in sorted(rejected, key=lambda entry: entry[0]):
+            self._reject(number, document, reason)
+        self._bar.update(len(batch.rows) + len(batch.rejected))
+
+    def _reject(self, number: int, document: Any, reason: str) -> None:
+        if self._file is None:
+            self._file = self._stack.enter_context(self._rejects.open("wb"))
+            self.result.rejects, self.result.first_reason = self._rejects, reason
+        try:
+            line = json_line({"row": number, "reason": reason, "document": jsonable(document)})
+        except (TypeError, RecursionError):
+            line = json_line({"row": number, "reason": reason, "document": reprlib.repr(document)})
+        self._file.write(line)
+        self.result.rejected += 1
+
+
+def send_all(cluster: Cluster, index: str, batches: Iterable[Batch], tally: Tally) -> None:
+    sent: deque[tuple[Batch, set[str], Future[list[bulk.Verdict]]]] = deque()
+
+    def finish_oldest() -> None:
+        batch, _, verdicts = sent.popleft()
+        tally.add(batch, verdicts.result())
+
+    stop = Event()
+    with ThreadPoolExecutor(_IN_FLIGHT) as pool:
+        try:
+            for batch in batches:
+                ids = {action.document for action in batch.actions}
+                # Two requests that name one document must not race.
+                while len(sent) == _IN_FLIGHT or any(not ids.isdisjoint(other) for _, other, _ in sent):
+                    finish_oldest()
+                sent.append((batch, ids, pool.submit(bulk.send, cluster, index, batch.actions, stop=stop)))
+                if not tally.result.loaded:  # The first rows decide any type that is left to the engine.
+                    finish_oldest()
+            while sent:
+                finish_oldest()
+        finally:
+            stop.set()

@@ -1,0 +1,148 @@
+"""The first pass over the rows: what kinds of value each field holds."""
+
+import datetime
+import decimal
+import numbers
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from serendex_indexer.load import notation
+from serendex_indexer.load.notation import Readings
+
+_LONG = range(-(2**63), 2**63)
+_VECTOR = 128  # Elasticsearch maps a list of this many numbers as a vector, so such lists are left to it.
+_DEEPEST = 20  # The engines' default limit on nested objects.
+_MOST_FIELDS = 10_000  # Ten times the engines' default limit. It bounds memory where keys are data.
+_PENDING_VALUES = 20_000  # Values are classified in groups, where each distinct one is parsed once.
+_ENOUGH_TEXT = 100  # A field with this many words, and fewer other values, is not parsed any further.
+
+
+@dataclass
+class Style:
+    """The styles (decimal marks or date orders) in which all of a field's text is valid."""
+
+    possible: set[str]
+    ambiguous: str | None = None
+    """A value whose reading depends on the style."""
+
+    def add(self, text: str, readings: Readings) -> None:
+        self.possible.intersection_update(readings)
+        if self.ambiguous is None and len(set(readings.values())) > 1:
+            self.ambiguous = text
+
+
+@dataclass
+class Column:
+    """The values of one field, counted by kind: long, double, boolean, date, code, text, object or other."""
+
+    kinds: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, Any] = field(default_factory=dict)
+    typed: int = 0
+    """How many values came as numbers or booleans, and not as text."""
+    has_text: bool = False
+    currencies: set[str] = field(default_factory=set)
+    fractional_with: set[str] = field(default_factory=set)
+    """The decimal marks with which some text has a fraction."""
+    decimal: Style = field(default_factory=lambda: Style(set(notation.DECIMAL_MARKS)))
+    date_order: Style = field(default_factory=lambda: Style(set(notation.DATE_ORDERS)))
+
+    def add(self, values: list[Any], *, is_mapped: bool) -> None:
+        texts = [value for value in values if isinstance(value, str)]
+        if len(texts) < len(values):
+            others = [value for value in values if not isinstance(value, str)]
+            for kind, value in zip(map(_kind, others), others, strict=True):
+                self.kinds[kind] += 1
+                self.examples.setdefault(kind, value)
+            self.typed += len(others)
+        self.has_text |= bool(texts)
+        for text, count in Counter(texts).items():
+            if not is_mapped and self.kinds["text"] >= max(_ENOUGH_TEXT, self.kinds.total() / 2):
+                break
+            if found := self._classify(text):
+                self.kinds[found] += count
+                self.examples.setdefault(found, text[: notation.LONGEST])
+
+    def _classify(self, text: str) -> str | None:
+        if len(text) > notation.LONGEST:
+            return "text"
+        if readings := notation.number_readings(text):
+            self.decimal.add(text, readings)
+            self.fractional_with.update([mark for mark in readings if isinstance(readings[mark], float)])
+            if sign := notation.currency(text):
+                self.currencies.add(sign)
+            if notation.is_code(text):
+                return "code"
+            # 1,234 counts as whole, until the decimal mark is known.
+            return "long" if any(isinstance(number, int) for number in readings.values()) else "double"
+        if readings := notation.date_readings(text):
+            self.date_order.add(text, readings)
+            return "date"
+        if text.strip().lower() in ("true", "false"):
+            return "boolean"
+        return None if notation.is_missing(text) else "text"
+
+
+def survey(rows: Iterable[Any], mapped_type: Callable[[str], str | None]) -> dict[str, Column]:
+    """A column for each dotted field name.
+
+    `mapped_type` gives a field's type in the index: None if it has none, and "" to leave the field out.
+    """
+    columns: dict[str, Column | None] = {}
+    pending: defaultdict[str, list[Any]] = defaultdict(list)
+
+    def column(name: str) -> Column | None:
+        if name not in columns and len(columns) < _MOST_FIELDS:
+            columns[name] = None if mapped_type(name) == "" else Column()
+        return columns.get(name)
+
+    def collect(name: str, value: Any, depth: int) -> None:
+        if depth > _DEEPEST or value is None:
+            return
+        if isinstance(value, Mapping):
+            pending[name].append({})
+            for key, item in value.items():
+                collect(f"{name}.{key}", item, depth + 1)
+        elif not isinstance(value, list | tuple):
+            pending[name].append(value[: notation.LONGEST + 1] if isinstance(value, str) else value)
+        elif len(value) >= _VECTOR and isinstance(value[0], int | float):
+            pending[name].append(())
+        else:
+            for item in value:
+                collect(name, item, depth + 1)
+
+    def classify() -> None:
+        for name, values in pending.items():
+            if found := column(str(name)):
+                found.add(values, is_mapped=mapped_type(str(name)) is not None)
+        pending.clear()
+
+    count = 0
+    for row in rows:
+        for name, value in row.items():
+            if type(value) is str:
+                pending[name].append(value[: notation.LONGEST + 1])
+            else:
+                collect(name, value, 0)
+        count += len(row)
+        if count >= _PENDING_VALUES:
+            classify()
+            count = 0
+    classify()
+    return {name: found for name, found in columns.items() if found}
+
+
+def _kind(value: Any) -> str:
+    match value:
+        case bool():
+            return "boolean"
+        case int():
+            return "long" if value in _LONG else "code"
+        case float() | decimal.Decimal():
+            return "double"
+        case numbers.Real():  # numpy's
+            return "long" if isinstance(value, numbers.Integral) else "double"
+        case datetime.date():
+            return "date"
+    return "object" if isinstance(value, dict) else "other"
