@@ -24,7 +24,7 @@ from serendex_indexer.load.target import Target, create_target, find_target
 from serendex_indexer.reindex.state.recovery import recover
 from serendex_indexer.rows import Rereadable, Unreadable, json_line
 from serendex_models.errors import ClusterError, InputError, SerendexError
-from serendex_models.progress import bar
+from serendex_models.progress import bar, log
 
 Entry = Mapping[str, Any] | Unreadable
 
@@ -83,6 +83,8 @@ def load(
             target = create_target(cluster, index)
             schema = choose_schema(columns, target, hints)
         result.types, result.notes = _add_fields(cluster, target, schema, hints), schema.notes
+        for note in result.notes:
+            log.warning("%s: %s", index, note)
         encoder = _Encoder("create" if target.is_stream else "index", id_field, schema)
         try:
             send_all(

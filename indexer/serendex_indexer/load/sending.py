@@ -30,7 +30,7 @@ class Loaded:
         rejects: The JSON Lines file that lists them with the reasons, if there are any.
         first_reason: Why the first of them was rejected.
         types: The type of each field that `load` added to the mapping.
-        notes: What to know about the choice of types and the reading of values.
+        notes: The warnings that it logged about the choice of types and the reading of values.
     """
 
     loaded: int = 0

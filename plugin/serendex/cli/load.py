@@ -7,14 +7,12 @@ import click
 
 from serendex.cli.options import Connect, cluster_options, file_options
 from serendex.cli.output import count_of, plain
-from serendex_models.errors import InputError
 
 if TYPE_CHECKING:
     from serendex.files.rows import FileReader
     from serendex_indexer.cluster.connection import Cluster
     from serendex_indexer.load import Loaded
 
-_FLAGS = {"`types`": "--type", "`decimal`": "--decimal", "`date_order`": "--date-order"}
 _SHOWN_TYPES = 100
 
 
@@ -68,11 +66,7 @@ def load(
         raise click.UsageError("--rejects would overwrite FILE; give another name")
     required = list(dict.fromkeys(filter(None, [options["id_field"], *options["types"]])))
     rows = FileRows(InputFile(file, reader, required, _known_fields(cluster(), index)))
-    try:
-        done = load(cluster(), rows, index=index, rejects=rejects, cells=rows.is_table, **options)
-    except InputError as error:
-        raise InputError(_with_flags(str(error))) from None
-    _report(done, index)
+    _report(load(cluster(), rows, index=index, rejects=rejects, cells=rows.is_table, **options), index)
 
 
 def _known_fields(cluster: "Cluster", index: str) -> list[str]:
@@ -92,16 +86,8 @@ def _report(done: "Loaded", index: str) -> None:
         shown = [f"{name} ({kind})" for name, kind in list(done.types.items())[:_SHOWN_TYPES]]
         more = f" and {len(done.types) - len(shown):,} more" if len(done.types) > len(shown) else ""
         click.echo(plain(f"New fields: {', '.join(shown)}{more}."))
-    for note in done.notes:
-        click.echo(plain(f"Note: {_with_flags(note)}."), err=True)
     if done.rejected:
         raise click.ClickException(
             f"{count_of(done.rejected, 'row')} rejected; the reasons are in {done.rejects}. "
             f"The first: {plain(done.first_reason)}"
         )
-
-
-def _with_flags(message: str) -> str:
-    for parameter, flag in _FLAGS.items():
-        message = message.replace(parameter, flag)
-    return message

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Command = Callable[..., Any]
 Connect = Callable[[], "Cluster"]
 
-_SAMPLE = 300_000
+_SAMPLE = 300_000  # Documents read from an index, to bound the time and memory of training.
 _CLUSTER_OPTIONS = {
     "url": "The cluster, such as http://localhost:9200. [env: SERENDEX_URL]",
     "cloud_id": "An Elastic Cloud ID, in place of --url. [env: SERENDEX_CLOUD_ID]",
@@ -118,7 +118,7 @@ class Source:
         return iter(sample(self.cluster(), index=str(self.index), fields=columns, size=size, seed=seed))
 
 
-def source_options(command: Command) -> Command:
+def source_options(command: Command, *, required: bool = True) -> Command:
     """Adds FILE or --index, each with its options, and passes `source`. Put it below other arguments."""
 
     @click.argument("file", required=False, type=click.Path(path_type=Path))
@@ -129,11 +129,15 @@ def source_options(command: Command) -> Command:
     def with_source(
         *, file: Path | None, index: str | None, cluster: Connect, reader: "FileReader", **options: Any
     ) -> Any:
-        if (file is None) == (index is None):
+        if (file and index) or (required and not (file or index)):
             raise click.UsageError("give either FILE or --index NAME")
         return command(source=Source(file, index, cluster, reader), **options)
 
     return with_source
+
+
+optional_source_options = functools.partial(source_options, required=False)
+"""The same for a command that can do without both. `source.file` and `source.index` are then None."""
 
 
 def report_option(default: str) -> Command:

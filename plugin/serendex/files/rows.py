@@ -41,6 +41,12 @@ class FileRows(Rereadable):
             raise InputError(f"{self._file.path} is damaged or cut short ({error}); save it again") from None
         self._file.quiet = True
 
+    def unbroken(self) -> Iterator[Row]:
+        for entry in self:
+            if isinstance(entry, Unreadable):
+                raise InputError(f"{self._file.path}, {entry.reason}")
+            yield entry
+
     def _objects(self) -> Entries:
         """Rows that each name their own keys, so that a column is missing only if no row has it."""
         file, read = self._file, _READERS[self._ending]
@@ -64,10 +70,7 @@ class FileReader(FileSettings):
 
     def rows(self, path: Path, columns: Sequence[str] = (), *, optional: Sequence[str] = ()) -> Iterator[Row]:
         """Whole rows, with `columns` and `optional` spelt as given. A broken row raises InputError."""
-        for entry in FileRows(InputFile(Path(path), self, columns, optional)):
-            if isinstance(entry, Unreadable):
-                raise InputError(f"{path}, {entry.reason}")
-            yield entry
+        return FileRows(InputFile(Path(path), self, columns, optional)).unbroken()
 
     def columns(self, path: Path, columns: Sequence[str]) -> Iterator[Row]:
         """Only these columns, None where a row has no value. A dotted name reaches into objects."""
