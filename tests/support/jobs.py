@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from dataclasses import dataclass
 
 from serendex_indexer.cluster.connection import Cluster
@@ -101,3 +102,33 @@ def dying_after(cluster, pattern):
         raise KilledError("killed")
 
     return intercepted(cluster, hook)
+
+
+def numbered(count):
+    return {str(number): {"title": f"chips {number}"} for number in range(count)}
+
+
+def described(cluster, name):
+    """An index's settings, mappings and aliases, without the settings that name the index itself."""
+    (about,) = cluster.request("GET", f"/{name}", params={"flat_settings": True}).values()
+    for own in ("uuid", "creation_date", "provided_name"):
+        del about["settings"][f"index.{own}"]
+    return about
+
+
+def found_ids(cluster, name, query=None, **params):
+    """The id of each hit, so that a document which is found twice shows."""
+    cluster.request("POST", f"/{name}/_refresh")
+    body = {"query": query or {"match_all": {}}, "_source": False, "size": 10_000}
+    return sorted(
+        hit["_id"]
+        for hit in cluster.request("POST", f"/{name}/_search", params=params, body=body)["hits"]["hits"]
+    )
+
+
+def eventually(condition, seconds=60):
+    """Wait for another thread or process. The limit is far above what an idle machine needs."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it did not happen"
+        time.sleep(0.05)

@@ -1,4 +1,4 @@
-"""Scoring in place for an index installed with `--client-side`: read here, scored here, and sent back."""
+"""Scoring in place without a pipeline: documents are read, scored in this process, and updated."""
 
 import time
 from typing import TYPE_CHECKING
@@ -8,69 +8,77 @@ from serendex_indexer.cluster.connection import Cluster
 from serendex_indexer.cluster.indices import Index, batch_size
 from serendex_indexer.cluster.reading import Hit, count, refresh, scroll
 from serendex_indexer.cluster.retries import with_retries
-from serendex_indexer.fields import Installation, is_current
-from serendex_indexer.reindex.in_place import PASSES
+from serendex_indexer.fields import Installation, is_current, source_fields
+from serendex_indexer.reindex.shards import routing
 from serendex_indexer.reindex.summary import Rescored
 from serendex_models.progress import bar
 
 if TYPE_CHECKING:
-    from serendex_indexer.processor import Processor
     from serendex_models.surprise.model import SurpriseModel
 
 _CONFLICT = 409
-_GONE = 404
+_DELETED = 404
 
 
-def rescore_here(
-    cluster: Cluster,
-    index: Index,
-    installed: Installation,
-    model: "SurpriseModel",
-    result: Rescored,
-    *,
-    rate: float | None,
-) -> None:
-    from serendex_indexer.processor import Processor  # It brings numpy, which no other job needs.
+class ClientScorer:
+    """Adds what it does to `result`. It has the methods of `EngineScorer`."""
 
-    processor = Processor(model, fields=installed.fields, prefix=installed.prefix, dense=installed.dense)
-    body = {"_source": [*installed.fields, installed.prefix], "seq_no_primary_term": True}
+    def __init__(
+        self,
+        cluster: Cluster,
+        index: Index,
+        installed: Installation,
+        model: "SurpriseModel",
+        rate: float | None,
+        result: Rescored,
+    ) -> None:
+        from serendex_indexer.processor import Processor  # It imports numpy, which a copy does without.
 
-    def one_pass() -> int:
-        refresh(cluster, index.name)
-        contended = 0
-        with bar(f"Scoring {index.name}", total=count(cluster, index.name), unit="documents") as progress:
-            for hits in scroll(cluster, index.name, body, page=batch_size(cluster, index, rate)):
-                start = time.monotonic()
-                stale = [hit for hit in hits if not is_current(hit.get("_source", {}), installed)]
-                contended += _update(cluster, index.name, stale, processor, result)
-                progress.update(len(hits))
-                if rate:
-                    time.sleep(max(0, start + len(stale) / rate - time.monotonic()))
-        return contended
-
-    for _ in range(PASSES):
-        if not (contended := with_retries(one_pass)):
-            return
-    result.contended += contended
-
-
-def _update(cluster: Cluster, index: str, hits: list[Hit], processor: "Processor", result: Rescored) -> int:
-    """Partial updates leave the user's fields alone and skip the user's pipelines. Returns the conflicts."""
-    actions = [
-        bulk.action(
-            "update",
-            hit["_id"],
-            {"doc": {processor.prefix: processor.replacement(found)}},
-            if_seq_no=hit["_seq_no"],
-            if_primary_term=hit["_primary_term"],
-            **({"routing": hit["_routing"]} if "_routing" in hit else {}),
+        self._cluster, self._index, self._installed = cluster, index, installed
+        self._rate, self._result = rate, result
+        self._processor = Processor(
+            model, fields=installed.fields, prefix=installed.prefix, dense=installed.dense
         )
-        for hit, found in zip(hits, processor.annotate(hit.get("_source", {}) for hit in hits), strict=True)
-    ]
-    verdicts = bulk.send(cluster, index, actions)
-    for hit, verdict in zip(hits, verdicts, strict=True):
-        if verdict.error is None:
-            result.scored += 1
-        elif verdict.status not in (_CONFLICT, _GONE):
-            result.refused[hit["_id"]] = verdict.error
-    return sum(verdict.status == _CONFLICT for verdict in verdicts)
+
+    def score_stale(self) -> int:
+        return with_retries(self._one_pass)
+
+    def score_hits(self, hits: list[Hit], shard: int) -> int:
+        return sum(verdict.error is None for verdict in self._update(hits))
+
+    def _one_pass(self) -> int:
+        cluster, name = self._cluster, self._index.name
+        body = {"_source": source_fields(self._installed), "seq_no_primary_term": True}
+        refresh(cluster, name)
+        conflicts = 0
+        with bar(f"Scoring {name}", total=count(cluster, name), unit="documents") as progress:
+            for hits in scroll(cluster, name, body, page=batch_size(cluster, self._index, self._rate)):
+                start = time.monotonic()
+                stale = [hit for hit in hits if not is_current(hit.get("_source", {}), self._installed)]
+                conflicts += sum(verdict.status == _CONFLICT for verdict in self._update(stale))
+                progress.update(len(hits))
+                if self._rate:
+                    time.sleep(max(0, start + len(stale) / self._rate - time.monotonic()))
+        return conflicts
+
+    def _update(self, hits: list[Hit]) -> list[bulk.Verdict]:
+        """Partial updates leave the user's fields alone, and skip the user's pipelines."""
+        objects = self._processor.annotate(hit.get("_source", {}) for hit in hits)
+        actions = [
+            bulk.action(
+                "update",
+                hit["_id"],
+                {"doc": {self._installed.prefix: self._processor.replacement(found)}},
+                if_seq_no=hit["_seq_no"],
+                if_primary_term=hit["_primary_term"],
+                **routing(hit.get("_routing")),
+            )
+            for hit, found in zip(hits, objects, strict=True)
+        ]
+        verdicts = bulk.send(self._cluster, self._index.name, actions)
+        for hit, verdict in zip(hits, verdicts, strict=True):
+            if verdict.error is None:
+                self._result.scored += 1
+            elif verdict.status not in (_CONFLICT, _DELETED):
+                self._result.refused[hit["_id"]] = verdict.error
+        return verdicts

@@ -1,110 +1,105 @@
-"""Scoring the out-of-date documents of an index where they lie, with the engine's update by query.
+"""Scoring the out-of-date documents of each index behind a name, where they are.
 
 The job keeps no state: what is out of date is what is left to do. The engine writes a document only if
 nobody has changed it since it was read.
 """
 
-from typing import Any
+from functools import partial
 
 from serendex_indexer import fields
-from serendex_indexer.cluster.connection import Cluster, path
-from serendex_indexer.cluster.indices import Index, batch_size, describe_again
+from serendex_indexer.cluster.connection import Cluster
+from serendex_indexer.cluster.indices import Index, describe_again, find_indices
 from serendex_indexer.cluster.reading import count, refresh
-from serendex_indexer.cluster.retries import Backoff, is_transient
+from serendex_indexer.cluster.retries import with_retries
 from serendex_indexer.fields import Installation
-from serendex_indexer.pipeline.pipelines import failures_are_curable, rescore_script
+from serendex_indexer.reindex.client_side import ClientScorer
+from serendex_indexer.reindex.engine_side import EngineScorer, stale_query
+from serendex_indexer.reindex.options import JobOptions
+from serendex_indexer.reindex.safety.checks import require_own_versions, require_scorable, why_unwritable
+from serendex_indexer.reindex.state.lock import locked
+from serendex_indexer.reindex.state.recovery import recover_index
 from serendex_indexer.reindex.summary import Rescored
-from serendex_indexer.reindex.tasks import Outcome, Tasks
+from serendex_indexer.rewriting import refuse_altered
 from serendex_models.errors import ClusterError
-from serendex_models.progress import bar, log
+from serendex_models.progress import log
 
-PASSES = 3
-"""A writer's partial update can beat the job to a document and leave it stale, so such a pass is repeated."""
-
-_MOST_REFUSED = 100
+_PASSES = 3
+"""A writer's partial update can reach a document first and leave it stale, so such a pass is repeated."""
 
 
-def rescore(cluster: Cluster, index: Index, result: Rescored, *, rate: float | None) -> None:
-    tasks, backoff = Tasks(cluster, index.uuid), Backoff()
-    passes_made = contended = 0
-    with tasks.stopped_on_failure():
-        while passes_made < PASSES:
+def rescore(cluster: Cluster, name: str, options: JobOptions) -> Rescored:
+    result = Rescored()
+    indices, skipped = scorable_indices(cluster, name)
+    if not indices:
+        first, why = next(iter(skipped.items()))
+        raise ClusterError(f"cannot score {first}, because {why}; change that and run the job again")
+    for index, installed in indices:  # Every index is checked before any is changed.
+        with_retries(partial(_check, cluster, index, installed, options))
+    for skipped_name, why in skipped.items():
+        note_skipped(result, skipped_name, why)
+    for index, installed in indices:
+        with locked(cluster, index.name) as holding:
+            recover_index(holding, index.name)
             try:
-                outcome = _pass(tasks, describe_again(cluster, index), list(result.refused), rate)
-                result.scored += outcome.written
-                if outcome.written:
-                    backoff = Backoff()
-                if outcome.trouble:
-                    raise outcome.trouble
-            except ClusterError as error:
-                if not is_transient(error.status, error.kind):
+                _rescore_index(holding, index, installed, options, result)
+            except ClusterError:  # A lifecycle policy may have blocked it since it was checked.
+                if len(indices) == 1 or not (blocked := why_unwritable(describe_again(holding, index))):
                     raise
-                backoff.wait(error)
-                continue
-            if outcome.refused:
-                _note_refused(index, result, outcome.refused)
-            elif contended := outcome.conflicts:
-                passes_made += 1
-            else:
-                break
-    result.contended += contended
+                note_skipped(result, index.name, blocked)
+    return result
 
 
-def _pass(tasks: Tasks, index: Index, refused: list[str], rate: float | None) -> Outcome:
-    cluster = tasks.cluster
-    if index.installed is None or index.installed.client_side:
-        raise ClusterError(
-            f"the pipeline was taken off {index.name} during the job; install it and run the job again"
-        )
-    tasks.stop()  # The task of a job that was killed, or one whose start got no answer.
+def scorable_indices(cluster: Cluster, name: str) -> tuple[list[tuple[Index, Installation]], dict[str, str]]:
+    """The indices behind a name that have a model and take writes, and why each of the others is left out."""
+    found = find_indices(cluster, name)
+    if not any(index.installed for index in found):
+        raise fields.not_installed(name)
+    scorable, skipped = [], {}
+    for index in sorted(found, key=lambda index: index.installed is None):
+        if (installed := index.installed) is None:
+            skipped[index.name] = "no model is installed on it"
+        elif why := why_unwritable(index):
+            skipped[index.name] = why
+        else:
+            scorable.append((index, installed))
+    return scorable, skipped
+
+
+def note_skipped(result: Rescored, index: str, why: str) -> None:
+    if result.skipped.get(index) != why:
+        log.warning("Skipped %s: %s.", index, why)
+    result.skipped[index] = why
+
+
+def scorer_for(
+    cluster: Cluster, index: Index, installed: Installation, options: JobOptions, result: Rescored
+) -> EngineScorer | ClientScorer:
+    if options.model:
+        return ClientScorer(cluster, index, installed, options.model, options.rate, result)
+    return EngineScorer(cluster, index, installed, options.rate, result)
+
+
+def _check(cluster: Cluster, index: Index, installed: Installation, options: JobOptions) -> None:
+    require_scorable(cluster, index, installed, options)
     refresh(cluster, index.name)
-    task = tasks.start(
-        path(index.name, "_update_by_query"),
-        _request(cluster, index.name, index.installed, refused),
-        conflicts="proceed",
-        pipeline="_none",  # The documents have been through the default pipeline. Ours is the final one.
-        slices="auto" if index.shards > 1 or cluster.engine.serverless else 2,
-        scroll_size=batch_size(cluster, index, rate and rate / max(index.shards, 2)),
-        requests_per_second=rate,
-    )
-    with bar(f"Scoring {index.name}", unit="documents") as progress:
-
-        def report(done: int, total: int) -> None:
-            progress.total = total
-            progress.update(max(done - progress.n, 0))
-
-        return tasks.wait([task], report)[0]
-
-
-def _request(cluster: Cluster, index: str, installed: Installation, refused: list[str]) -> dict[str, Any]:
-    wanted = [_out_of_date(cluster, index, installed)]
-    if failures_are_curable(cluster, index, installed):
-        wanted.append(fields.failed(installed))
-    query = {"bool": {"should": wanted, "must_not": [{"ids": {"values": refused}}] if refused else []}}
-    script = rescore_script(cluster, installed)
-    return {"query": query} | ({"script": script} if script else {})
-
-
-def _out_of_date(cluster: Cluster, index: str, installed: Installation) -> dict[str, Any]:
-    try:
-        count(cluster, index, fields.edited(installed, {"ids": {"values": ["a trial"]}}))
-    except ClusterError as error:
-        if error.status != 400:
-            raise
+    stale = stale_query(cluster, index, installed)
+    if stale is None and options.model is None:
         log.warning(
-            "This cluster forbids the query that finds documents edited after scoring (%s). "
-            "They are left as they are; --model DIR finds them from here.",
-            error,
+            "This cluster forbids the query that finds documents edited after scoring, so those are left as "
+            "they are. A job that is given the model finds them."
         )
-        return {"bool": {"must_not": [fields.scored(installed), fields.failed(installed)]}}
-    return fields.out_of_date(installed)
+    among = {"bool": {"should": [stale, fields.failed(installed)]}} if stale else {"match_all": {}}
+    require_own_versions(cluster, index, among, options)
+    refuse_altered(cluster, index, among, by_pipeline=options.model is None)
 
 
-def _note_refused(index: Index, result: Rescored, refused: dict[str, str]) -> None:
-    result.refused.update(refused)
-    if len(result.refused) > _MOST_REFUSED:
-        name, why = next(iter(refused.items()))
-        raise ClusterError(
-            f"{index.name} refuses over {_MOST_REFUSED} of its own documents, such as {name}: {why}; "
-            "they are unchanged, so mend that and run the job again"
-        )
+def _rescore_index(
+    cluster: Cluster, index: Index, installed: Installation, options: JobOptions, result: Rescored
+) -> None:
+    scorer = scorer_for(cluster, index, installed, options, result)
+    for _ in range(_PASSES):
+        if not (conflicts := scorer.score_stale()):
+            break
+    result.contended += conflicts
+    with_retries(partial(refresh, cluster, index.name))
+    result.failed += with_retries(partial(count, cluster, index.name, fields.failed(installed)))

@@ -1,4 +1,4 @@
-"""The engine's own background tasks: starting them, following them, and stopping those left behind."""
+"""The engine's background tasks: starting them, following them, and stopping those left behind."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,11 +12,20 @@ from serendex_models.errors import ClusterError
 
 _JOBS = "*reindex,*byquery"
 _BULK = "indices:data/write/bulk"
+# Seconds between polls grow with the time waited, so that polling adds at most 2% to a task.
 _FIRST_POLL = 0.01
+_POLL_SHARE = 0.02
 _SLOWEST_POLL = 0.5
-_STOP_SECONDS = 20.0
-# A task's own error comes without a status.
-_PASSING_CAUSES = ("rejected_execution", "circuit_breaking", "search_phase_execution", "SERVICE_UNAVAILABLE")
+_STOP_POLL = 0.05
+_STOP_SECONDS = 20.0  # A cancelled task ends with its batch, which takes seconds at most.
+# A task's own error comes without a status, so these words mark it as transient.
+_TRANSIENT_CAUSES = (
+    "rejected_execution",
+    "circuit_breaking",
+    "search_phase_execution",
+    "SERVICE_UNAVAILABLE",
+)
+_INDEX_WIDE_CAUSES = ("cluster_block_exception", "security_exception")
 
 
 @dataclass
@@ -27,7 +36,7 @@ class Outcome:
     conflicts: int
     refused: dict[str, str]
     """Why the index refuses these ids."""
-    trouble: ClusterError | None
+    error: ClusterError | None
     """What else cut the task short."""
 
 
@@ -49,13 +58,24 @@ class Tasks:
         )
         return str(answer["task"])
 
+    def run_batch(self, target: str, body: dict[str, Any], **params: Any) -> Outcome:
+        """Run one batch in the foreground, since the engine keeps a background task's result for ever."""
+        try:
+            answer = self.cluster.request("POST", target, params=params, body=body)
+        except ClusterError as error:
+            if error.status != 400:
+                raise
+            # The index refused a document. A task's result says which.
+            return self.wait([self.start(target, body, **params)], lambda done, total: None)[0]
+        return _outcome({"response": answer, "task": {}})
+
     def wait(self, started: Sequence[str], report: Callable[[int, int], None]) -> list[Outcome]:
         """Follow tasks to their end. `report` is told the documents handled so far, and their total."""
         ended: dict[str, Any] = {}
         start = time.monotonic()
         while True:
             waited = time.monotonic() - start
-            time.sleep(min(_FIRST_POLL + waited / 50, _SLOWEST_POLL))  # Polling adds little to any task.
+            time.sleep(min(_FIRST_POLL + waited * _POLL_SHARE, _SLOWEST_POLL))
             statuses = []
             for task in started:
                 answer = ended.get(task) or self._poll(task)
@@ -72,7 +92,7 @@ class Tasks:
     def stop(self) -> None:
         """Cancel those that are running, and return once none of them can write any more.
 
-        That is not when they end: one that is cancelled while it waits out a 429 stays listed for ever.
+        They need not have ended: one that is cancelled while it waits out a 429 stays listed for ever.
         """
         if self.cluster.engine.serverless:  # It can neither list nor cancel tasks.
             return
@@ -90,7 +110,7 @@ class Tasks:
             for name in running:
                 with suppress(ClusterError):  # It may have ended meanwhile; the next list tells.
                     self.cluster.request("POST", path("_tasks", name, "_cancel"))
-            time.sleep(_FIRST_POLL * 5)
+            time.sleep(_STOP_POLL)
 
     @contextmanager
     def stopped_on_failure(self) -> Iterator[None]:
@@ -138,30 +158,27 @@ def _outcome(answer: Any) -> Outcome:
     for failure in response.get("failures", []):
         cause = failure.get("cause") or failure.get("reason") or {}
         if "id" not in failure and "script_exception" in str(cause):
-            outcome.trouble = _error(cause)
+            outcome.error = _error(cause)
         elif "id" not in failure or is_transient(failure.get("status"), cause.get("type")):
-            outcome.trouble = interruption(f"the job's task was cut short: {reason(cause)}")
-        elif cause.get("type") in (
-            "cluster_block_exception",
-            "security_exception",
-        ) or "pipeline with id" in reason(cause):
-            outcome.trouble = _error(cause)
+            outcome.error = interruption(f"the job's task was cut short: {reason(cause)}")
+        elif cause.get("type") in _INDEX_WIDE_CAUSES or "pipeline with id" in reason(cause):
+            outcome.error = _error(cause)
         else:
             outcome.refused[failure["id"]] = reason(cause)
     if "error" in answer:
-        outcome.trouble = _error(answer["error"])
+        outcome.error = _error(answer["error"])
     elif response.get("canceled") or answer["task"].get("cancelled"):
-        outcome.trouble = ClusterError("somebody cancelled the job's task; run the job again to carry on")
+        outcome.error = ClusterError("the job's task was cancelled; run the job again to carry on")
     elif response.get("timed_out"):
-        outcome.trouble = interruption("a search of the job's task timed out; run the job again")
+        outcome.error = interruption("a search of the job's task timed out; run the job again")
     return outcome
 
 
 def _error(cause: dict[str, Any]) -> ClusterError:
-    message = f"the job's task failed: {reason(cause)}; mend that and run the job again"
+    message = f"the job's task failed: {reason(cause)}; fix that and run the job again"
     said = str(cause)
     if "script_exception" not in said and (
-        is_transient(None, cause.get("type")) or any(words in said for words in _PASSING_CAUSES)
+        is_transient(None, cause.get("type")) or any(words in said for words in _TRANSIENT_CAUSES)
     ):
         return interruption(message)
     return ClusterError(message, kind=cause.get("type"))

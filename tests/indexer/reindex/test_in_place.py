@@ -1,5 +1,7 @@
 """Scoring by reindex jobs: in place, on the client's side, and on the way into a copy."""
 
+import json
+
 import pytest
 
 from serendex_indexer.install import install
@@ -153,7 +155,7 @@ def test_where_expensive_queries_are_forbidden_edits_are_found_from_here(cluster
         return (400, refusal) if b"script_score" in (request.body or b"") else send(request)
 
     assert reindex(intercepted(cluster, hook), index=filled).scored == 201
-    assert "--model DIR finds them" in caplog.text
+    assert "given the model finds them" in caplog.text
     retitle(cluster, filled, "5")
     assert reindex(intercepted(cluster, hook), index=filled, model=model).scored == 1
     assert_scored(cluster, filled, model)
@@ -191,7 +193,7 @@ def test_what_cannot_be_scored_is_refused(cluster, filled, model):
     with pytest.raises(ClusterError, match="no surprise model is installed"):
         reindex(cluster, index=filled)
     install(cluster, model, index=filled, client_side=True)
-    with pytest.raises(InputError, match="--model"):
+    with pytest.raises(InputError, match="`model`"):
         reindex(cluster, index=filled)
     with pytest.raises(InputError, match=f"has model {model.id} installed"):
         reindex(cluster, index=filled, model=surprise_model("paper"))
@@ -199,8 +201,8 @@ def test_what_cannot_be_scored_is_refused(cluster, filled, model):
     cluster.request("PUT", f"/{filled}/_block/write")
     with pytest.raises(ClusterError, match="blocked"):
         reindex(cluster, index=filled)
-    cluster.request("PUT", f"/{filled}/_settings", body={"final_pipeline": None})
-    with pytest.raises(ClusterError, match="no longer attached"):
+    cluster.request("PUT", f"/{filled}/_settings", body={"final_pipeline": None, "blocks.write": None})
+    with pytest.raises(ClusterError, match="does not run the model's pipeline"):
         reindex(cluster, index=filled)
 
 
@@ -213,3 +215,35 @@ def test_an_index_that_would_lose_fields_is_refused(cluster, index, model):
     install(cluster, model, index=index)
     with pytest.raises(ClusterError, match="would be lost"):
         reindex(cluster, index=index)
+
+
+@pytest.mark.parametrize("block", ["write", "read_only", "read_only_allow_delete", "closed"])
+def test_an_index_that_takes_no_writes_is_skipped_and_named(cluster, index, model, block, run, url):
+    names = [f"{index}-{number}" for number in range(3)]
+    for name in names:
+        create(cluster, name)
+        put(cluster, name, {"1": {"title": CHANGED}})
+    install(cluster, model, index=f"{index}-*")
+    if block == "closed":
+        cluster.request("POST", f"/{names[0]}/_close")
+    else:
+        cluster.request("PUT", f"/{names[0]}/_settings", body={f"blocks.{block}": True})
+    try:
+        result = run("reindex", "--index", f"{index}-*", "--url", url, "--json")
+    finally:
+        if block != "closed":
+            cluster.request("PUT", f"/{names[0]}/_settings", body={f"blocks.{block}": None})
+
+    done = json.loads(result.stdout)
+    assert (result.exit_code, done["scored"], list(done["skipped"])) == (0, 2, names[:1])
+    assert f"Skipped {names[0]}" in result.stderr
+
+
+def test_an_index_that_is_blocked_during_the_job_is_skipped(cluster, index, model):
+    for name in (first := f"{index}-1", f"{index}-2"):
+        create(cluster, name)
+        put(cluster, name, {"1": {"title": CHANGED}})
+    install(cluster, model, index=f"{index}-*")
+    blocking = before(cluster, "_update_by_query", lambda: cluster.request("PUT", f"/{first}/_block/write"))
+    done = reindex(blocking, index=f"{index}-*")
+    assert (done.scored, list(done.skipped)) == (1, [first])

@@ -6,53 +6,75 @@ from contextlib import closing, suppress
 
 from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.cluster.indices import Index, describe_again, describe_all
+from serendex_indexer.cluster.reading import refresh
 from serendex_indexer.cluster.retries import Backoff, is_transient, with_retries
 from serendex_indexer.reindex.copy.ledger import Ledger
 from serendex_indexer.reindex.copy.mirror import Mirror, MismatchError
 from serendex_indexer.reindex.copy.swap import clone_name, last_pass, swap
-from serendex_indexer.reindex.copy.target import make_inert, open_kept, open_target
-from serendex_indexer.reindex.state.block import Block
-from serendex_indexer.reindex.state.guard import OverdueError, hurried
+from serendex_indexer.reindex.copy.target import find_target, open_kept, open_target, prepare_for_copy
+from serendex_indexer.reindex.options import JobOptions
+from serendex_indexer.reindex.safety.checks import require_copyable, require_pipeline, require_values_kept
+from serendex_indexer.reindex.safety.versions import has_external_versions, record_copy
+from serendex_indexer.reindex.state.block import Block, clone_tag, delete_spare_clone
 from serendex_indexer.reindex.state.lock import locked
 from serendex_indexer.reindex.state.plan import Plan
 from serendex_indexer.reindex.state.recovery import recover_index
+from serendex_indexer.reindex.state.watchdog import Watchdog
 from serendex_indexer.reindex.summary import Copied
 from serendex_indexer.reindex.tasks import Tasks
 from serendex_models.errors import ClusterError, InputError, SerendexError
 from serendex_models.progress import log
 
-_QUICK_PASS = 0.4  # seconds
-_MOST_PASSES = 12
-_MOST_BLOCKS = 5
-_LONGEST_NAME = 255
-_OTHER_BLOCKS = ("read_only", "read_only_allow_delete", "read", "metadata")
+_QUICK_PASS_SECONDS = 0.4  # A last pass this short is over before most writers' first retry.
+_MOST_PASSES = 12  # Passes that keep getting quicker converge long before this.
+_MOST_BLOCKS = 5  # Writers pay for each attempt, so a job that cannot finish soon gives up.
+_LONGEST_NAME = 255  # The engines' limit, in bytes.
 
 
-def move(cluster: Cluster, name: str, to: str, *, rate: float | None, max_block: float) -> Copied:
+class OverdueError(ClusterError):
+    """The last pass took longer than writes may be blocked."""
+
+
+def move(cluster: Cluster, name: str, to: str, options: JobOptions) -> Copied:
     if "*" in to or "," in to or to == name:
-        raise InputError(f"{to} cannot be the new index; give --to one name, other than that of --index")
+        raise InputError(f"{to} cannot be the new index; give `to` one name, other than that of `index`")
     source = _movable(cluster, name)
     if source.name == to:
         return Copied(name, to)
+    require_copyable(cluster, source, options)
     with locked(cluster, source.name, to) as holding:
-        source = _still_behind(holding, name, source)
+        source = _still_in_use(holding, name, source)
         _require_room_for_clone(holding, name, source, to)
-        if not source.installed:
-            log.warning("No model is installed on %s, so its documents are copied as they are.", name)
+        like_target = with_retries(lambda: find_target(holding, to)) or source
+        with_retries(lambda: require_pipeline(holding, like_target))
+        with_retries(lambda: _check_values(holding, source, like_target))
         plan, target = with_retries(lambda: open_target(holding, name, source, to))
-        return _Move(holding, plan, max_block).run(source, target, rate)
+        if not target.installed:
+            log.warning("No model is installed on %s, so its documents are copied as they are.", name)
+        return _Move(holding, plan, options, Watchdog(cluster, source.name, options.max_block)).run(
+            source, target
+        )
 
 
-def roll_back(cluster: Cluster, name: str, *, rate: float | None, max_block: float) -> Copied:
+def roll_back(cluster: Cluster, name: str, options: JobOptions) -> Copied:
     source = _movable(cluster, name)
     plan = Plan.find(cluster, source.uuid, to=None)
     if plan is None or plan.name not in source.aliases:
-        raise ClusterError(f"there is nothing to roll back: {name} has no `reindex --to` left to undo")
+        raise ClusterError(f"there is nothing to roll back: {name} has no move with `to` left to undo")
+    require_copyable(cluster, source, options)
     with locked(cluster, source.name, plan.target) as holding:
-        source = _still_behind(holding, name, source)
+        source = _still_in_use(holding, name, source)
         latest = with_retries(lambda: Plan.find(holding, source.uuid, to=None)) or plan
         kept = with_retries(lambda: open_kept(holding, latest))
-        return _Move(holding, latest, max_block).run(source, kept, rate)
+        with_retries(lambda: _check_values(holding, source, kept, after=min(latest.copied)))
+        return _Move(holding, latest, options, Watchdog(cluster, source.name, options.max_block)).run(
+            source, kept
+        )
+
+
+def _check_values(cluster: Cluster, source: Index, target: Index, *, after: int = -1) -> None:
+    refresh(cluster, source.name)
+    require_values_kept(cluster, source, target, {"range": {"_seq_no": {"gt": after}}})
 
 
 def _movable(cluster: Cluster, name: str) -> Index:
@@ -67,16 +89,10 @@ def _movable(cluster: Cluster, name: str) -> Index:
         raise ClusterError(
             f"{name} is a pattern or leads to several indices; name one of them, or reindex in place"
         )
-    found[0].require_whole_source()
-    for block in _OTHER_BLOCKS:
-        if found[0].settings.get(f"index.blocks.{block}") == "true":
-            raise ClusterError(
-                f"{name} has index.blocks.{block} set, which forbids the swap; lift that first"
-            )
     return found[0]
 
 
-def _still_behind(cluster: Cluster, name: str, source: Index) -> Index:
+def _still_in_use(cluster: Cluster, name: str, source: Index) -> Index:
     """The job that held the lock before may have left a block, or swapped the index."""
     recover_index(cluster, source.name)
     now = with_retries(lambda: _movable(cluster, name))
@@ -91,44 +107,59 @@ def _require_room_for_clone(cluster: Cluster, name: str, source: Index, to: str)
     if clone := clone_name(name, source, to):
         if len(clone.encode()) > _LONGEST_NAME:
             raise InputError(
-                f"the old index would be kept as {clone}, which is too long a name; shorten --to"
+                f"the old index would be kept as {clone}, which is too long a name; shorten `to`"
             )
-        if with_retries(lambda: describe_all(cluster, clone, missing_ok=True)):
-            raise ClusterError(
-                f"the old index would be kept as {clone}, which exists; delete it, or change --to"
-            )
+        for found in with_retries(lambda: describe_all(cluster, clone, missing_ok=True)):
+            if clone_tag(source.uuid) not in found.aliases:
+                raise ClusterError(
+                    f"the old index would be kept as {clone}, which exists; delete it, or change `to`"
+                )
         log.info("%s becomes an alias. Searches running at that instant may get a 503, this once.", name)
 
 
+def _with_deadline(cluster: Cluster, seconds: float) -> Cluster:
+    """The cluster, with requests that raise OverdueError once `seconds` have passed."""
+    deadline = time.monotonic() + seconds
+
+    def time_left() -> float:
+        if (left := deadline - time.monotonic()) <= 0:
+            raise OverdueError(f"the last pass took more than {seconds:g} s")
+        return left
+
+    return cluster.with_timeout(time_left)
+
+
 class _Move:
-    def __init__(self, cluster: Cluster, plan: Plan, max_block: float) -> None:
-        self._cluster, self._plan, self._max_block = cluster, plan, max_block
+    """Copies and catches up, then tries the swap, until that succeeds."""
+
+    def __init__(self, cluster: Cluster, plan: Plan, options: JobOptions, watchdog: Watchdog) -> None:
+        self._cluster, self._plan, self._options, self._watchdog = cluster, plan, options, watchdog
         self._result = Copied(plan.name, plan.target)
-        self._reconciled = self._was_blocked = False
+        self._reconciled = self._was_blocked = self._external_versions = False
         self._blocks = 0
 
-    def run(self, source: Index, target: Index, rate: float | None) -> Copied:
-        tasks = Tasks(self._cluster, target.uuid)
+    def run(self, source: Index, target: Index) -> Copied:
+        tasks, rate = Tasks(self._cluster, target.uuid), self._options.rate
         try:
-            with closing(Ledger()) as ledger, tasks.stopped_on_failure():
+            with self._watchdog, closing(Ledger()) as ledger, tasks.stopped_on_failure():
                 mirror = with_retries(lambda: Mirror(self._cluster, self._plan, source, target, ledger, rate))
-                self._persist(mirror, tasks)
+                self._retry_until_swapped(mirror, tasks)
         except sqlite3.OperationalError as error:
             raise SerendexError(
-                f"cannot keep the list of ids ({error}); set TMPDIR to a folder with room"
+                f"cannot keep the list of ids ({error}); set TMPDIR (TMP on Windows) to a folder with room"
             ) from error
         self._result.copied = mirror.written
         return self._result
 
-    def _persist(self, mirror: Mirror, tasks: Tasks) -> None:
+    def _retry_until_swapped(self, mirror: Mirror, tasks: Tasks) -> None:
         backoff = Backoff()
         while True:
             before = list(self._plan.copied)
             try:
                 tasks.stop()
-                make_inert(self._cluster, mirror.target)
+                prepare_for_copy(self._cluster, mirror.target)
                 self._converge(mirror)
-                self._finish(mirror)
+                self._try_swap(mirror)
                 return
             except ClusterError as error:
                 if not (
@@ -136,7 +167,7 @@ class _Move:
                 ):
                     raise
                 if self._blocks == _MOST_BLOCKS:
-                    raise self._given_up(error) from error
+                    raise self._final_error(error) from error
                 if isinstance(error, OverdueError | MismatchError):
                     log.warning("Writes are open again, and the job goes on: %s.", error)
                 if isinstance(error, MismatchError):
@@ -145,10 +176,10 @@ class _Move:
                     backoff = Backoff()
                 backoff.wait(error)
 
-    def _given_up(self, error: ClusterError) -> ClusterError:
+    def _final_error(self, error: ClusterError) -> ClusterError:
         cure = "run the job again"
         if isinstance(error, OverdueError):
-            cure = "raise --max-block, or run the job again when there are fewer writes"
+            cure = "raise `max_block`, or run the job again when there are fewer writes"
         elif isinstance(error, MismatchError):
             cure = f"check that nothing else writes to {self._plan.target}, and that no id has two routings"
         return ClusterError(
@@ -161,18 +192,22 @@ class _Move:
             mirror.reconcile(self._cluster)
             self._reconciled = True
         mirror.catch_up(self._cluster)
-        if self._plan.name == mirror.source.name:  # A clone begins with a flush, which is then short.
+        self._external_versions = has_external_versions(self._cluster, mirror.source)
+        self._watchdog.wait_until_ready()
+        if clone := clone_name(self._plan.name, mirror.source, self._plan.target):
+            delete_spare_clone(self._cluster, clone, mirror.source.uuid)
+            # Cloning begins with a flush, which is then short.
             self._cluster.request("POST", path(mirror.source.name, "_flush"))
         previous = float("inf")
         for _ in range(_MOST_PASSES):
             start = time.monotonic()
             mirror.catch_up(self._cluster)
             taken = time.monotonic() - start
-            if taken < _QUICK_PASS or taken > previous:
+            if taken < _QUICK_PASS_SECONDS or taken > previous:
                 return
             previous = taken
 
-    def _finish(self, mirror: Mirror) -> None:
+    def _try_swap(self, mirror: Mirror) -> None:
         plan, source = self._plan, describe_again(self._cluster, mirror.source)
         if not self._blocks:  # Later, a block could be our own, from a request that was held up.
             self._was_blocked = source.write_blocked
@@ -187,22 +222,25 @@ class _Move:
             clone=clone_name(plan.name, source, plan.target),
         )
         start = end = None
+        self._watchdog.needed = True
         try:
-            block.announce(self._cluster)
-            start, cluster = time.monotonic(), hurried(self._cluster, self._max_block)
-            self._result.documents = last_pass(cluster, plan, mirror, block)
+            block.prepare(self._cluster, source)
+            start, cluster = time.monotonic(), _with_deadline(self._cluster, self._options.max_block)
+            self._result.documents = documents = last_pass(cluster, plan, mirror, block)
+            last, external = max(mirror.listed), self._external_versions
+            record_copy(cluster, source, mirror.target, last=last, documents=documents, external=external)
             swap(cluster, source, block)
             end = time.monotonic()
         except ClusterError:
             # An error is no proof that the swap did not happen.
-            if not self._settle(block):
+            if not self._resolve(block):
                 raise
         except BaseException:
-            self._settle(block)
+            self._resolve(block)
             raise
         else:
-            with suppress(ClusterError):  # Only records are left to tidy, and the next command would do it.
-                self._settle(block)
+            with suppress(ClusterError):  # The watchdog or the next job completes it.
+                self._resolve(block)
         finally:
             if start:
                 self._result.blocked_seconds = max(
@@ -210,11 +248,13 @@ class _Move:
                 )
         self._result.kept = block.clone or source.name
 
-    def _settle(self, block: Block) -> bool:
+    def _resolve(self, block: Block) -> bool:
         try:
-            return with_retries(lambda: block.settle(self._cluster))
+            swapped = with_retries(lambda: block.resolve(self._cluster))
         except ClusterError as error:
             raise ClusterError(
                 f"writes to {block.name} may still be blocked ({error}); "
-                f"`serendex status --index {block.name}` lifts the block once the cluster answers"
+                "once the cluster answers, running the job again lifts the block"
             ) from error
+        self._watchdog.needed = False
+        return swapped

@@ -1,20 +1,45 @@
-"""The write block of the last pass, recorded before it is set, so that anybody can lift it after a crash."""
+"""The write block of the last pass. It is recorded first, so that it can be lifted after a crash."""
 
 import secrets
 from dataclasses import asdict, dataclass, field
 
 from serendex_indexer.cluster.connection import Cluster, path
-from serendex_indexer.cluster.indices import WRITE_BLOCK, acknowledged, describe, describe_all, put_settings
+from serendex_indexer.cluster.indices import (
+    WRITE_BLOCK,
+    Index,
+    acknowledged,
+    describe,
+    describe_all,
+    put_settings,
+)
 from serendex_indexer.reindex.state import records
 from serendex_indexer.reindex.state.plan import discard_plan
+from serendex_indexer.reindex.state.visibility import hide, reveal
 
 KIND = "block"
-MARKER = "serendex-swap-"
+TEMPORARY_PREFIX = "serendex-swap-"
+"""Begins the names of the aliases and the index that a job makes for its own use."""
+
+
+def clone_tag(source_uuid: str) -> str:
+    """The alias that a job's clone has until the swap. It shows that the clone may be deleted."""
+    return f"{TEMPORARY_PREFIX}clone-{source_uuid.lower()}"
+
+
+def delete_spare_clone(cluster: Cluster, name: str, source_uuid: str) -> None:
+    """Delete the clone of a last pass that failed."""
+    clone = describe(cluster, name)
+    # The clones of an earlier release have no tag. Elasticsearch drops this setting once a clone has started.
+    if clone and (
+        clone_tag(source_uuid) in clone.aliases
+        or clone.settings.get("index.resize.source.uuid") == source_uuid
+    ):
+        cluster.request("DELETE", path(name), missing_ok=True)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Block:
-    """One try at a swap.
+    """One attempt at a swap.
 
     The swap removes the alias `marker` from the target, and fails if that is gone. Whoever lifts the block
     removes the marker first. So no swap can follow, even one that is queued or whose job was only suspended.
@@ -27,16 +52,17 @@ class Block:
     plan: str
     was_blocked: bool
     clone: str | None
-    marker: str = field(default_factory=lambda: MARKER + secrets.token_hex(8))
+    marker: str = field(default_factory=lambda: TEMPORARY_PREFIX + secrets.token_hex(8))
 
-    def announce(self, cluster: Cluster) -> None:
+    def prepare(self, cluster: Cluster, source: Index) -> None:
         records.write(cluster, KIND, self.source, asdict(self), refresh=True)
         add = {"add": {"index": self.target, "alias": self.marker, "is_hidden": True}}
         acknowledged(
             cluster.request("POST", "/_aliases", body={"actions": [add]}), f"an alias of {self.target}"
         )
+        hide(cluster, source)
 
-    def impose(self, cluster: Cluster) -> None:
+    def block_writes(self, cluster: Cluster) -> None:
         if self.was_blocked:
             return
         # Unlike the plain setting, this waits for the writes in flight.
@@ -44,18 +70,19 @@ class Block:
             cluster.request("PUT", path(self.source, "_block", "write")), f"the block on {self.source}"
         )
 
-    def settle(self, cluster: Cluster) -> bool:
-        """Whether the swap happened. If it did not, it never will, and the source takes writes again."""
+    def resolve(self, cluster: Cluster) -> bool:
+        """Complete the swap if it happened, or else cancel it and lift the block. Returns whether it did."""
         cluster.request("DELETE", path(self.target, "_alias", self.marker), missing_ok=True)
-        swapped = self.target in [index.name for index in describe_all(cluster, self.name, missing_ok=True)]
-        source = describe(cluster, self.source)
+        in_use = {index.name: index for index in describe_all(cluster, self.name, missing_ok=True)}
+        swapped = self.target in in_use
         if swapped:
+            reveal(cluster, in_use[self.target])
             discard_plan(cluster, self.plan)
-        elif source and source.uuid == self.source_uuid:
+        elif (source := describe(cluster, self.source)) and source.uuid == self.source_uuid:
             if not self.was_blocked:
                 put_settings(cluster, self.source, {WRITE_BLOCK: None})
-            clone = describe(cluster, self.clone) if self.clone else None
-            if clone and clone.settings.get("index.resize.source.uuid") == self.source_uuid:
-                cluster.request("DELETE", path(clone.name), missing_ok=True)
+            reveal(cluster, source)
+            if self.clone:
+                delete_spare_clone(cluster, self.clone, self.source_uuid)
         records.delete(cluster, KIND, self.source, refresh=True)
         return swapped

@@ -1,6 +1,6 @@
 """One job at a time on an index: a lease that its holder renews, and that lapses when the holder dies.
 
-No clocks are compared. A rival watches the record, and takes it over once it has stood still for LEASE s.
+No clocks are compared. Another job watches the record, and takes the lease if it stays unchanged for LEASE s.
 """
 
 import os
@@ -16,14 +16,15 @@ from typing import Any
 from serendex_indexer.cluster.connection import Cluster
 from serendex_indexer.cluster.retries import interruption, with_retries
 from serendex_indexer.reindex.state import records
-from serendex_indexer.reindex.state.guard import guarded
 from serendex_models.errors import ClusterError
 from serendex_models.progress import log
 
 LEASE = 10.0
+"""Seconds. Long enough to outlast a slow request, and short enough to wait for at the start of a command."""
 
 _KIND = "lock"
-_BEAT = 1.0
+_RENEW_SECONDS = 1.0
+_WATCHDOG_LEASE = 3.0  # A watchdog waits less, since writes are blocked meanwhile.
 
 
 class BusyError(ClusterError):
@@ -31,10 +32,10 @@ class BusyError(ClusterError):
 
 
 @contextmanager
-def locked(cluster: Cluster, *indices: str) -> Iterator[Cluster]:
+def locked(cluster: Cluster, *indices: str, as_watchdog: bool = False) -> Iterator[Cluster]:
     """Hold these indices. The cluster that is yielded refuses every request once one of them is lost."""
     with_retries(lambda: records.prepare(cluster))
-    leases = [_Lease(cluster, index) for index in sorted(indices)]
+    leases = [_Lease(cluster, index, as_watchdog) for index in sorted(indices)]
 
     def confirm() -> None:
         for lease in leases:
@@ -43,14 +44,20 @@ def locked(cluster: Cluster, *indices: str) -> Iterator[Cluster]:
     with ExitStack() as stack:
         for lease in leases:
             stack.enter_context(lease.held())
-        yield guarded(cluster, confirm)
+        yield cluster.with_timeout(confirm)
 
 
 class _Lease:
-    def __init__(self, cluster: Cluster, index: str) -> None:
+    def __init__(self, cluster: Cluster, index: str, as_watchdog: bool) -> None:
         self._cluster, self._index = cluster, index
-        self._holder = {"token": secrets.token_hex(8), "host": socket.gethostname(), "pid": os.getpid()}
-        self._holder["processes"] = _process_table()
+        self._patience = _WATCHDOG_LEASE if as_watchdog else LEASE
+        self._holder = {
+            "token": secrets.token_hex(8),
+            "host": socket.gethostname(),
+            "pid": os.getpid(),
+            "processes": _process_table(),
+            "watchdog": as_watchdog,
+        }
         self._renewed = 0.0
         self._renewing = threading.Lock()
         self._released = threading.Event()
@@ -58,13 +65,13 @@ class _Lease:
     @contextmanager
     def held(self) -> Iterator[None]:
         with_retries(self._acquire)
-        heart = threading.Thread(target=self._beat, daemon=True)
-        heart.start()
+        renewer = threading.Thread(target=self._keep_renewing, daemon=True)
+        renewer.start()
         try:
             yield
         finally:
             self._released.set()
-            heart.join()
+            renewer.join()
             with suppress(ClusterError):  # It lapses by itself.
                 if self._is_ours(record := self._read()) and record:
                     records.delete(self._cluster, _KIND, self._index, **record.revision)
@@ -77,10 +84,10 @@ class _Lease:
     def _acquire(self) -> None:
         record = self._read()
         if record and not self._is_ours(record):
-            record = self._outwait(record)
+            record = self._wait_for_lapse(record)
         self._write(record)
 
-    def _outwait(self, seen: records.Record) -> records.Record | None:
+    def _wait_for_lapse(self, seen: records.Record) -> records.Record | None:
         holder = seen.content
         who = f"process {holder['pid']} on {holder['host']}"
         if holder["processes"] == _process_table() and not _is_running(holder["pid"]):
@@ -88,17 +95,20 @@ class _Lease:
         log.info(
             "Checking whether the job on %s (%s) is alive; this takes up to %d s", self._index, who, LEASE
         )
-        deadline = time.monotonic() + LEASE
+        deadline = time.monotonic() + self._patience
         while time.monotonic() < deadline:
-            time.sleep(_BEAT / 5)
+            time.sleep(_RENEW_SECONDS / 5)
             if (now := self._read()) is None:
                 return None
-            if now.revision != seen.revision:
-                raise BusyError(f"another job is running on {self._index} ({who}); wait for it, or stop it")
+            if now.revision == seen.revision:
+                continue
+            if now.content.get("watchdog"):  # It lets go as soon as it has lifted the block.
+                raise interruption(f"the write block on {self._index} is being lifted; try again")
+            raise BusyError(f"another job is running on {self._index} ({who}); wait for it, or stop it")
         return seen
 
-    def _beat(self) -> None:
-        while not self._released.wait(_BEAT):
+    def _keep_renewing(self) -> None:
+        while not self._released.wait(_RENEW_SECONDS):
             with suppress(ClusterError):  # `confirm` reports it, in the thread that does the work.
                 self._renew()
 
@@ -107,7 +117,7 @@ class _Lease:
             if not self._is_ours(record := self._read()):
                 self._renewed = 0.0
                 raise BusyError(
-                    f"this job fell silent for {LEASE:g} s and another command took {self._index} from it; "
+                    f"this job stopped renewing its lock, and another process took {self._index} from it; "
                     "run it again to carry on"
                 )
             self._write(record)
@@ -116,7 +126,7 @@ class _Lease:
         started = time.monotonic()
         condition: dict[str, Any] = over.revision if over else {"op_type": "create"}
         if not records.write(self._cluster, _KIND, self._index, self._holder, **condition):
-            raise interruption(f"another job is after {self._index} too; wait for it")
+            raise interruption(f"another job is starting on {self._index} too; wait for it")
         self._renewed = started
 
     def _read(self) -> records.Record | None:
@@ -136,10 +146,12 @@ def _process_table() -> str:
 
 
 def _is_running(pid: int) -> bool:
+    """Only for a process of the same process table, and so only on Linux."""
     try:
         os.kill(pid, 0)
+        state = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
     except ProcessLookupError:
         return False
-    except PermissionError:
-        pass
-    return True
+    except OSError:  # Another user's process.
+        return True
+    return state != "Z"  # A killed process is a zombie until its parent waits for it.

@@ -5,9 +5,22 @@ import pytest
 from serendex_indexer.reindex.copy import mirror
 from serendex_indexer.reindex.job import reindex
 from serendex_indexer.reindex.state import lock, records
-from serendex_indexer.reindex.state.recovery import recover
+from serendex_indexer.reindex.state.recovery import has_unfinished_swap, recover
 from serendex_models.errors import ClusterError
-from tests.support.jobs import before, behind, contents, create, dying_after, intercepted, matches, put, write
+from tests.support.jobs import (
+    before,
+    behind,
+    contents,
+    create,
+    described,
+    dying_after,
+    found_ids,
+    intercepted,
+    matches,
+    put,
+    write,
+)
+from tests.support.stored import restored_installation
 
 DOCUMENTS = {str(number): {"title": f"chips {number}"} for number in range(120)}
 BLOCK = "/_block/write"
@@ -51,7 +64,7 @@ def change(cluster, index):
         (SWAP, "It is complete"),
     ],
 )
-def test_a_job_killed_at_any_step_is_mended_and_can_be_repeated(
+def test_a_job_killed_at_any_step_is_recovered_and_can_be_repeated(
     cluster, index, new, step, said, holder_is_dead, caplog
 ):
     die(cluster, step, index=index, to=new)
@@ -63,9 +76,8 @@ def test_a_job_killed_at_any_step_is_mended_and_can_be_repeated(
 
     assert behind(cluster, index) == [new]
     assert contents(cluster, index) == expected
-    assert (
-        "index.gc_deletes" not in cluster.request("GET", f"/{new}/_settings?flat_settings")[new]["settings"]
-    )
+    assert found_ids(cluster, f"{index}*") == sorted(expected)
+    assert not {"index.gc_deletes", "index.hidden"} & described(cluster, new)["settings"].keys()
 
 
 def test_a_rollback_that_is_killed_can_be_repeated(cluster, index, new, holder_is_dead):
@@ -132,11 +144,32 @@ def test_a_cancelled_task_that_never_ends_holds_a_job_up_only_while_it_writes(cl
     assert reindex(intercepted(cluster, hook), index=index, to=new).documents == 120
 
 
-def test_any_command_lifts_the_block_and_says_so(cluster, url, index, new, holder_is_dead, run):
+def test_the_next_job_lifts_the_block_and_says_so(cluster, url, index, new, holder_is_dead, run):
     die(cluster, BLOCK, index=index, to=new)
-    result = run("search", "chips", "--index", index, "--field", "title", "--url", url)
+    assert has_unfinished_swap(cluster, index)
+    result = run("reindex", "--index", index, "--url", url)
     assert f"leaving writes to {index} blocked. The block is now lifted" in result.stderr
+    assert not has_unfinished_swap(cluster, index)
     put(cluster, index, {"open": {}})
+
+
+@pytest.mark.parametrize("job", [{"to": "pinned-3"}, {"rollback": True}])
+def test_the_records_of_format_1_still_lead_on_and_back(cluster, job, monkeypatch):
+    """The release was killed during its write block, in a second move."""
+    monkeypatch.setattr(lock, "LEASE", 0.5)
+    with restored_installation(cluster, jobs=True):
+        recover(cluster)
+        put(cluster, "pinned", {"0": {"title": "written after the upgrade"}})
+        expected = contents(cluster, "pinned")
+
+        done = reindex(cluster, index="pinned", **job)
+
+        assert behind(cluster, "pinned") == [job.get("to", "pinned-1")]
+        assert contents(cluster, "pinned") == expected
+        assert done.copied < len(expected), "what the release had copied is not copied again"
+        assert "index.hidden" not in described(cluster, "pinned")["settings"]
+        write(cluster, "pinned", {"update": {"_id": "0"}}, {"doc": {"title": "edited"}})
+        assert reindex(cluster, index="pinned").scored == 1
 
 
 def test_a_silent_job_on_another_machine_loses_its_lock(cluster, index, new, monkeypatch):
@@ -174,7 +207,7 @@ def test_a_job_that_has_lost_its_lock_stops_before_its_next_request(cluster, ind
         monkeypatch.setattr(lock, "LEASE", 0)
         records.delete(cluster, "lock", index)
 
-    with pytest.raises(ClusterError, match="another command took"):
+    with pytest.raises(ClusterError, match="another process took"):
         reindex(before(cluster, "_stats", taken), index=index, to=new)
     assert contents(cluster, new) == {}
 

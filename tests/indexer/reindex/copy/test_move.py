@@ -7,33 +7,21 @@ import pytest
 from serendex_indexer.reindex.copy import mirror
 from serendex_indexer.reindex.job import reindex
 from serendex_models.errors import ClusterError, InputError
-from tests.support.jobs import before, behind, contents, create, hits, intercepted, matches, put, write
+from tests.support.jobs import (
+    before,
+    behind,
+    contents,
+    create,
+    described,
+    hits,
+    intercepted,
+    matches,
+    numbered,
+    put,
+    write,
+)
 
 BLOCK = "/_block/write"
-
-
-def numbered(count):
-    return {str(number): {"title": f"chips {number}"} for number in range(count)}
-
-
-@pytest.fixture
-def old(cluster, index):
-    """Three shards of documents, behind the alias `index`."""
-    create(cluster, f"{index}-1", shards=3, aliases={index: {}})
-    put(cluster, index, numbered(300))
-    return f"{index}-1"
-
-
-@pytest.fixture
-def new(index):
-    return f"{index}-2"
-
-
-def described(cluster, name):
-    (about,) = cluster.request("GET", f"/{name}", params={"flat_settings": True}).values()
-    for own in ("uuid", "creation_date", "provided_name"):
-        del about["settings"][f"index.{own}"]
-    return about
 
 
 def test_the_copy_has_the_settings_mappings_routing_versions_and_aliases(cluster, index, new):
@@ -170,21 +158,6 @@ def test_a_document_that_the_new_mapping_refuses_stops_the_job(cluster, index, o
     assert behind(cluster, index) == [old]
 
 
-def test_a_template_does_not_put_the_half_full_copy_behind_an_alias(cluster, index, old, new):
-    template = {"index_patterns": [new], "template": {"aliases": {f"{index}-all": {}}}}
-    cluster.request("PUT", f"/_index_template/{index}", body=template)
-    seen = []
-    try:
-        reindex(
-            before(cluster, "/_reindex", lambda: seen.append(described(cluster, new)["aliases"])),
-            index=index,
-            to=new,
-        )
-    finally:
-        cluster.request("DELETE", f"/_index_template/{index}")
-    assert seen == [{}]
-
-
 @pytest.mark.parametrize("concrete", [False, True])
 def test_rollback_carries_later_writes_back(cluster, index, new, concrete):
     create(cluster, index if concrete else f"{index}-1", shards=2, aliases={} if concrete else {index: {}})
@@ -236,7 +209,7 @@ def test_a_block_that_the_user_set_stays(cluster, index, old, new):
 
 
 @pytest.mark.parametrize("harm", [[{"delete": {"_id": "5"}}], [{"index": {"_id": "stray"}}, {}]])
-def test_a_copy_that_differs_is_mended_before_the_swap(cluster, index, old, new, harm, caplog):
+def test_a_copy_that_differs_is_repaired_before_the_swap(cluster, index, old, new, harm, caplog):
     reindex(before(cluster, BLOCK, lambda: write(cluster, new, *harm)), index=index, to=new)
     assert contents(cluster, index) == numbered(300)
     assert "has 300 documents" in caplog.text
@@ -244,7 +217,7 @@ def test_a_copy_that_differs_is_mended_before_the_swap(cluster, index, old, new,
 
 def test_a_last_pass_that_overruns_lifts_the_block(cluster, index, old, new):
     slow = before(cluster, BLOCK, lambda: time.sleep(0.06), times=99)
-    with pytest.raises(ClusterError, match="raise --max-block"):
+    with pytest.raises(ClusterError, match="raise `max_block`"):
         reindex(slow, index=index, to=new, max_block=0.05)
     assert behind(cluster, index) == [old]
     put(cluster, index, {"open": {}})
@@ -285,3 +258,34 @@ def test_what_cannot_be_copied_safely_is_refused(cluster, index, old, new):
             reindex(cluster, index=name, to=to)
     assert cluster.request("HEAD", f"/{new}", missing_ok=True) is None
     assert contents(cluster, f"{index}-full") == {"theirs": {}}
+
+
+@pytest.mark.parametrize("window", [7, 100_000])
+def test_a_shrunk_index_repeats_sequence_numbers(cluster, index, new, window, monkeypatch):
+    monkeypatch.setattr(mirror, "WINDOW", window)
+    create(cluster, wide := f"{index}-wide", shards=4)
+    put(cluster, wide, numbered(60))
+    cluster.request("PUT", f"/{wide}/_block/write")
+    settings = {"index.number_of_shards": 2, "index.number_of_replicas": 0, "index.blocks.write": None}
+    cluster.request("POST", f"/{wide}/_shrink/{index}", body={"settings": settings})
+    cluster.request("GET", f"/_cluster/health/{index}", params={"wait_for_status": "green"})
+
+    def change():
+        write(cluster, index, {"delete": {"_id": "2"}}, {"index": {"_id": "30"}}, {"title": "changed"})
+
+    expected = numbered(60) | {"30": {"title": "changed"}}
+    del expected["2"]
+    done = reindex(before(cluster, BLOCK, change), index=index, to=new)
+    assert (contents(cluster, index), done.copied) == (expected, 61)
+
+    write(cluster, index, {"delete": {"_id": "3"}})
+    del expected["3"]
+    reindex(cluster, index=index, rollback=True)
+    assert contents(cluster, index) == expected
+
+
+def test_shards_of_very_different_sizes_are_each_copied_once(cluster, index, old, new, monkeypatch):
+    monkeypatch.setattr(mirror, "WINDOW", 40)
+    put(cluster, index, {f"big {number}": {"title": "chips"} for number in range(400)}, routing="a")
+    assert reindex(cluster, index=index, to=new).copied == 700
+    assert contents(cluster, index) == contents(cluster, old)

@@ -1,0 +1,36 @@
+"""What the caller asks of a job."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from serendex_models.errors import InputError
+
+if TYPE_CHECKING:
+    from serendex_models.surprise.model import SurpriseModel
+
+NEW_VERSIONS = "new-versions"
+NEW_EMBEDDINGS = "new-embeddings"
+LOST_UPDATES = "lost-updates"
+SIDE_EFFECTS = (NEW_VERSIONS, NEW_EMBEDDINGS, LOST_UPDATES)
+"""A job refuses to cause these unless the caller allows them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobOptions:
+    """See `reindex` for the meaning of each."""
+
+    rate: float | None
+    max_block: float
+    model: "SurpriseModel | None"
+    allow: Collection[str]
+
+    def __post_init__(self) -> None:
+        for name, value in (("rate", self.rate), ("max_block", self.max_block)):
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"`{name}` is {value:g}; give a number above 0")
+        if isinstance(self.allow, str):
+            raise InputError(f"`allow` takes a list; write [{self.allow!r}]")
+        if unknown := sorted(set(self.allow) - set(SIDE_EFFECTS)):
+            raise InputError(f"`allow` has {unknown[0]}; choose from {', '.join(SIDE_EFFECTS)}")

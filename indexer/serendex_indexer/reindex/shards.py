@@ -1,0 +1,55 @@
+"""Reading an index by shard and sequence number. Every write takes the next number of its shard."""
+
+from typing import Any
+
+from serendex_indexer.cluster.connection import Cluster, path
+from serendex_indexer.cluster.indices import Index
+from serendex_indexer.cluster.retries import interruption
+
+
+def between(after: int, last: int) -> dict[str, Any]:
+    """A query for the documents whose sequence number is above `after`, up to `last`."""
+    return {"range": {"_seq_no": {"gt": after, "lte": last}}}
+
+
+def with_ids(ids: list[str], after: int, last: int) -> dict[str, Any]:
+    """A query for these documents, unless they have been written again since `last`."""
+    return {"bool": {"filter": [{"ids": {"values": ids}}, between(after, last)]}}
+
+
+def routing(key: str | None) -> dict[str, str]:
+    """The part of a bulk action or a multi-get that leads to a document's shard."""
+    return {"routing": key} if key else {}
+
+
+def preference(index: Index, shard: int | None = None) -> str | None:
+    """The `preference` of a search that must see the last refresh, on one shard or on all."""
+    # With segment replication a refresh does not reach the replicas at once.
+    replicas_lag = index.settings.get("index.replication.type") == "SEGMENT"
+    parts = ([] if shard is None else [f"_shards:{shard}"]) + (["_primary"] if replicas_lag else [])
+    return "|".join(parts) or None
+
+
+def checkpoints(cluster: Cluster, index: Index, *, at_rest: bool = False) -> list[int]:
+    """For each shard, a sequence number up to which every write is on every copy and cannot be undone.
+
+    With `at_rest`, the caller knows that no write is in flight, so the very last one qualifies.
+    """
+    wanted = "indices.*.shards.*.seq_no,indices.*.shards.*.routing.primary"
+    answer = cluster.request(
+        "GET", path(index.name, "_stats", "docs"), params={"level": "shards", "filter_path": wanted}
+    )
+    shards = answer.get("indices", {}).get(index.name, {}).get("shards", {})
+    marks = []
+    for shard in range(index.shards):
+        primaries = [
+            copy["seq_no"]
+            for copy in shards.get(str(shard), [])
+            if copy["routing"]["primary"] and "seq_no" in copy
+        ]
+        if not primaries:
+            raise interruption(
+                f"shard {shard} of {index.name} has no live primary; check the cluster's health"
+            )
+        marks.append(max(numbers["max_seq_no" if at_rest else "global_checkpoint"] for numbers in primaries))
+    return marks
