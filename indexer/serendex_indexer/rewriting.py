@@ -11,10 +11,10 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from serendex_indexer.cluster.connection import Cluster
-from serendex_indexer.cluster.indices import Index, batch_size, mapped_fields
+from serendex_indexer.cluster.indices import Index, mapped_fields
 from serendex_indexer.cluster.reading import count, scroll
-from serendex_indexer.cluster.request import Number
 from serendex_indexer.fields import Installation, painless
+from serendex_indexer.rows import ExactNumber
 from serendex_models.errors import ClusterError, InputError
 
 Json = dict[str, Any]
@@ -33,6 +33,7 @@ _RESERVED = ("_version_type", "_if_seq_no", "_if_primary_term")
 _RESERVED_IN_ELASTICSEARCH = (*_RESERVED, "_type", "_dynamic_templates")
 
 _READ_ALL = 2000  # Up to these many documents, reading them costs less than compiling a script.
+_PAGE = 250  # Small, since documents are fetched whole.
 _SCAN_SECONDS = 6 * 3600.0  # The first page of a scan comes only when every shard has been read.
 # A double that was cut from more digits nearly always prints 16 or more. Vectors are rounded by design.
 _SUSPECT = {"fullLength": 16, "vectorSize": 32}
@@ -111,11 +112,11 @@ def find_altered(
         numbers = list(_numbers(source))
         # OpenSearch runs no script on a document with an integer past 64 bits.
         restored = restores and not (opensearch and any(isinstance(number, int) for _, number in numbers))
-        for field, sent in numbers:
-            if isinstance(sent, Number):
-                stored = rewritten(sent, restored=restored)
+        for field, number in numbers:
+            if isinstance(number, ExactNumber):
+                sent, stored = number.text, rewritten(number.text, restored=restored)
                 if stored != sent and _matters(sent, stored, _readers(mapped, field)):
-                    yield Altered(hit["_id"], field, str(sent), stored)
+                    yield Altered(hit["_id"], field, sent, stored)
                     break
 
 
@@ -156,14 +157,12 @@ def _suspects(
     query = among or {"match_all": {}}
     if not index.keeps_source:
         return
-    if not (total := count(cluster, index.name, query, terminate_after=_READ_ALL + 1)):
-        return
-    if total > _READ_ALL:
+    if count(cluster, index.name) > _READ_ALL:
         params = {"numeric": numeric_fields([index.mappings]), "reserved": list(reserved), "limits": _SUSPECT}
         script = {"source": painless("suspect"), "params": params}
         if _allows(cluster, index, script):
             query = {"script_score": {"query": query, "script": script, "min_score": 1}}
-    page = batch_size(cluster, index, None)
+    page = min(_PAGE, index.largest_page)
     # A filtered _source would itself be rewritten, so each is fetched whole.
     for hits in scroll(
         cluster, index.name, {"query": query}, page=page, exact_numbers=True, timeout=_SCAN_SECONDS
@@ -181,7 +180,7 @@ def _allows(cluster: Cluster, index: Index, script: Json) -> bool:
     return True
 
 
-def _numbers(node: Any, field: str = "") -> Iterator[tuple[str, Number | int]]:
+def _numbers(node: Any, field: str = "") -> Iterator[tuple[str, ExactNumber | int]]:
     """The decimals of a document, and its integers past 64 bits, each with its dotted path."""
     if isinstance(node, dict):
         for key, value in node.items():
@@ -189,7 +188,7 @@ def _numbers(node: Any, field: str = "") -> Iterator[tuple[str, Number | int]]:
     elif isinstance(node, list):
         for item in node:
             yield from _numbers(item, field)
-    elif isinstance(node, Number) or (isinstance(node, int) and node.bit_length() > 63):
+    elif isinstance(node, ExactNumber) or (isinstance(node, int) and node.bit_length() > 63):
         yield field, node
 
 

@@ -1,5 +1,6 @@
 """An index with Serendex takes, indexes and finds the same values as one without."""
 
+import json
 import random
 
 import pytest
@@ -8,11 +9,11 @@ from opensearchpy import OpenSearch
 from serendex_indexer import rewriting
 from serendex_indexer.cluster.connection import connect
 from serendex_indexer.cluster.indices import describe_all, mapped_fields
-from serendex_indexer.cluster.request import Number
 from serendex_indexer.fields import Installation, installation
 from serendex_indexer.install import install
 from serendex_indexer.reindex.job import reindex
 from serendex_indexer.rewriting import find_altered, rewritten
+from serendex_indexer.rows import ExactNumber, json_line
 from serendex_indexer.status import status
 from serendex_models.errors import InputError
 from tests.support.corpus import surprise_model
@@ -151,7 +152,10 @@ def send(site, index, documents, first=0):
 
 def sources(site, index):
     reply = site.request("POST", f"/{index}/_search", body={"size": 1000}, exact_numbers=True)
-    return {hit["_id"]: {**hit["_source"], "surprise": None} for hit in reply["hits"]["hits"]}
+    return {
+        hit["_id"]: json_line({**hit["_source"], "surprise": None}, sort_keys=True)
+        for hit in reply["hits"]["hits"]
+    }
 
 
 def altered(cluster, index, **options):
@@ -235,7 +239,9 @@ def test_the_prediction_is_what_the_engine_writes(site, restored):
         install(site.cluster, surprise_model(), index=site.name)
     other = site.pipeline("-other", {"set": {"field": "seen", "value": True}})
     site.bulk({"index": {"_id": "0"}}, f'{{"values":[{",".join(sent)}]}}', pipeline=other)
-    assert sources(site, site.name)["0"]["values"] == [rewritten(text, restored=restored) for text in sent]
+    assert json.loads(sources(site, site.name)["0"], parse_float=str)["values"] == [
+        rewritten(text, restored=restored) for text in sent
+    ]
 
 
 @pytest.mark.parametrize("client", [str, official_client, OpenSearch])
@@ -250,7 +256,7 @@ def test_install_refuses_a_value_that_it_would_alter_and_names_the_cure(site, ur
             install(connection, surprise_model(), index=site.name, dry_run=dry_run)
     assert site.about() == before
     assert not isinstance(
-        connect(connection).request("GET", f"/{site.name}/_doc/a")["_source"]["price"], Number
+        connect(connection).request("GET", f"/{site.name}/_doc/a")["_source"]["price"], ExactNumber
     )
     site.bulk({"index": {"_id": "b"}}, '{"title": "tea", "version": "1.10"}')
     install(connection, surprise_model(), index=site.name)

@@ -85,7 +85,7 @@ class Cluster:
     ) -> Any:
         """The parsed answer, or None for a 404 with `missing_ok`. A `bytes` body is NDJSON.
 
-        With `exact_numbers`, each decimal in the answer is a `Number` that keeps its digits.
+        With `exact_numbers`, each decimal in the answer is an `ExactNumber`, which keeps its digits.
         """
         headers = {"accept": "application/json", **(headers or {})}
         if body is not None:

@@ -8,10 +8,6 @@ from typing import Any, Protocol
 _READS_BY_POST = re.compile(r"(/[^/]+)?/_(m?search(/template)?|count|mget|field_caps|analyze)")
 
 
-class Number(str):
-    """A JSON decimal in its own digits, where a float would turn 1.10 into 1.1."""
-
-
 @dataclass(frozen=True)
 class Request:
     method: str
@@ -21,7 +17,7 @@ class Request:
     headers: dict[str, str]
     timeout: float
     exact_numbers: bool = False
-    """Whether the decimals in the answer are wanted as `Number`."""
+    """Whether the decimals in the answer are wanted as `ExactNumber`."""
 
     @property
     def is_read(self) -> bool:

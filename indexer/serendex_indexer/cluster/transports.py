@@ -22,7 +22,8 @@ from elastic_transport.client_utils import basic_auth_to_header, parse_cloud_id,
 from urllib3.exceptions import ConnectTimeoutError
 from urllib3.util import Timeout, parse_url
 
-from serendex_indexer.cluster.request import Number, Request, Transport
+from serendex_indexer.cluster.request import Request, Transport
+from serendex_indexer.rows import ExactNumber
 from serendex_models.errors import ClusterError, InputError
 
 _CONNECTIONS_PER_NODE = 32  # More than the threads of any command or of the service.
@@ -224,7 +225,7 @@ class _OpenSearchClient:
             ) from error
         if not (text and "json" in headers.get("content-type", "")):
             return status, text
-        return status, json.loads(text, parse_float=Number if request.exact_numbers else None)
+        return status, json.loads(text, parse_float=ExactNumber if request.exact_numbers else None)
 
 
 def _reopen_opensearch(hosts: Any, connection_class: Any, options: dict[str, Any]) -> Transport:
@@ -235,11 +236,11 @@ def _reopen_opensearch(hosts: Any, connection_class: Any, options: dict[str, Any
 
 class _ExactJson(elastic_transport.JsonSerializer):
     def json_loads(self, data: bytes) -> Any:
-        return json.loads(data, parse_float=Number)
+        return json.loads(data, parse_float=ExactNumber)
 
 
 def _keeping_digits(transport: elastic_transport.Transport) -> elastic_transport.Transport:
-    """A transport on the same sockets, which parses decimals as `Number`."""
+    """A transport on the same sockets, which parses decimals as `ExactNumber`."""
     exact = copy.copy(transport)
     serializers = transport.serializers.serializers
     exact.serializers = elastic_transport.SerializerCollection(

@@ -74,6 +74,8 @@ def check_values(cluster: Cluster, indices: Sequence[Index], wanted: Installatio
             continue
         refresh(cluster, index.name)
         total = count(cluster, index.name)
+        if total > _CHECKED / 10:
+            log.info("Checking that a pipeline would alter no value in %s", index.name)
         among = random_query(share=_CHECKED / total) if total > _CHECKED else None
         refuse_altered(cluster, index, among, by_pipeline=True, installed=wanted)
 
