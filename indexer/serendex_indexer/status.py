@@ -12,6 +12,7 @@ from serendex_indexer.cluster.reading import random_query, scroll, search
 from serendex_indexer.drift import Drift, measure_drift
 from serendex_indexer.fields import Installation
 from serendex_indexer.pipeline.inventory import scoring_faults
+from serendex_indexer.reindex.state.recovery import has_unfinished_swap
 from serendex_models.errors import ClusterError
 
 Json = dict[str, Any]
@@ -166,6 +167,11 @@ def _problems(
     for index in writable:
         if not index.installed or index.installed.model != installed.model:
             yield f"{index} does not have model {installed.model}; {cure}"
+        if index.write_blocked and has_unfinished_swap(cluster, index.name):
+            yield (
+                f"`reindex --to` has blocked writes to {index}; if that job is no longer running, "
+                f"`serendex reindex --index {target}` lifts the block"
+            )
     for fault in scoring_faults(cluster, writable):
         yield f"{fault}; {cure}"
 

@@ -158,6 +158,16 @@ def sources(site, index):
     }
 
 
+def damaged(before, after):
+    """The ids that are indexed differently, unless a date that was ignored for its exponent is now read."""
+    lost = before.keys() - after.keys()
+    return lost | {
+        id
+        for id in before.keys() - lost
+        if after[id] != before[id] and not set(after[id][1]) < set(before[id][1])
+    }
+
+
 def altered(cluster, index, **options):
     options = {"by_pipeline": True, "installed": PLANNED} | options
     return {found.id for found in find_altered(cluster, describe_all(cluster, index)[-1], **options)}
@@ -182,7 +192,6 @@ def test_usual_values_survive_new_writes_and_every_job(site, seed):
         assert job == {"rollback": True} or status(site.cluster, index=ours).current == len(expected)
 
 
-@pytest.mark.xfail(reason="reindex does not call the check yet")
 @pytest.mark.parametrize("job", ["in place", "copy", "client-side"])
 def test_no_job_alters_any_value(site, job):
     catalogue = Catalogue(5, any_number)
@@ -202,7 +211,7 @@ def test_no_job_alters_any_value(site, job):
         site.request("DELETE", f"/{ours}/_doc/{id}")
         del before[id]
     reindex(site.cluster, index=ours, **options)
-    assert catalogue.indexed(site, ours) == before
+    assert not damaged(before, catalogue.indexed(site, ours))
     assert status(site.cluster, index=ours).current == len(before) > 10
 
 
@@ -215,8 +224,7 @@ def test_the_check_finds_each_document_that_the_pipeline_alters(site, seed, monk
     send(site, plain, documents)
     send(site, ours, documents)
     expected, found = catalogue.indexed(site, plain), catalogue.indexed(site, ours)
-    # An ignored value that the pipeline has made readable is no loss.
-    differing = {id for id in expected if found.get(id) != expected[id] and not expected[id][1]}
+    differing = damaged(expected, found)
     reported = altered(site.cluster, plain)
     assert differing
     assert differing <= reported < expected.keys()

@@ -8,7 +8,7 @@ import serendex
 from serendex_indexer.fields import FORMAT, installation
 from serendex_indexer.pipeline.inventory import Inventory
 from serendex_indexer.pipeline.pipelines import is_table
-from tests.support.ingest import ODD, PLAIN, Site, assert_alike, private_model
+from tests.support.ingest import ODD, PLAIN, Site, assert_alike, frozen, private_model
 from tests.support.stored import STORED, restored_installation
 
 FOLDERS = sorted(found.parent.name for found in STORED.glob("*/installation.json"))
@@ -82,3 +82,31 @@ def test_it_is_uninstalled(cluster, pinned):
     assert cluster.request("GET", "/pinned/_mapping")["pinned-2"]["mappings"]["_meta"] == {"team": "search"}
     left = Inventory.fetch(cluster).calls.keys() & pinned["pipelines"].keys()
     assert all(map(is_table, left))  # Other tests' indices may share the tables.
+
+
+def test_a_killed_jobs_block_is_reported_by_status_and_lifted_by_install(cluster, monkeypatch):
+    monkeypatch.setattr("serendex_indexer.reindex.state.lock.LEASE", 1.0)
+    with restored_installation(cluster, jobs=True):
+        serendex.install(frozen(cluster), private_model(1), index="pinned", dry_run=True)
+        serendex.uninstall(frozen(cluster), index="pinned", dry_run=True)
+        assert "has blocked writes" in serendex.status(frozen(cluster), index="pinned").problems[0]
+        serendex.install(cluster, private_model(1), index="pinned")
+        assert write(cluster, "pinned", "new", {"title": ODD})["surprise"]["model"] == private_model(1).id
+        assert serendex.status(cluster, index="pinned").problems == []
+        serendex.uninstall(cluster, index="pinned")
+
+
+def test_a_job_does_not_lose_dates_through_a_pipeline_of_format_1(cluster):
+    with restored_installation(cluster):
+        date = {"type": "date", "format": "epoch_second", "ignore_malformed": True}
+        cluster.request("PUT", "/pinned/_mapping", body={"properties": {"ts": date}})
+        site, attached = Site(cluster, "pinned"), installation(cluster, "pinned").final_pipeline
+        cluster.request("PUT", "/pinned/_settings", body={"index.final_pipeline": None})
+        site.write({"title": ODD, "ts": 1700000000.123})
+        cluster.request("PUT", "/pinned/_settings", body={"index.final_pipeline": attached})
+        with pytest.raises(serendex.SerendexError, match="serendex install DIR"):
+            serendex.reindex(cluster, index="pinned")
+        serendex.install(cluster, serendex.SurpriseModel.load(STORED / "format-1/surprise"), index="pinned")
+        assert serendex.reindex(cluster, index="pinned").scored == 1
+        assert site.ids({"term": {"ts": "1700000000.123"}}) == ["0"]
+        serendex.uninstall(cluster, index="pinned")

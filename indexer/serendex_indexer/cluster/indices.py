@@ -150,31 +150,6 @@ def acknowledged(answer: dict[str, Any], subject: str) -> None:
         )
 
 
-def checkpoints(cluster: Cluster, index: Index, *, at_rest: bool = False) -> list[int]:
-    """For each shard, a sequence number up to which every write is on every copy, and will stay.
-
-    `at_rest` says that no write is in flight, so that the very last one qualifies.
-    """
-    wanted = "indices.*.shards.*.seq_no,indices.*.shards.*.routing.primary"
-    answer = cluster.request(
-        "GET", path(index.name, "_stats", "docs"), params={"level": "shards", "filter_path": wanted}
-    )
-    shards = answer.get("indices", {}).get(index.name, {}).get("shards", {})
-    marks = []
-    for shard in range(index.shards):
-        primaries = [
-            copy["seq_no"]
-            for copy in shards.get(str(shard), [])
-            if copy["routing"]["primary"] and "seq_no" in copy
-        ]
-        if not primaries:
-            raise interruption(
-                f"shard {shard} of {index.name} has no live primary; check the cluster's health"
-            )
-        marks.append(max(numbers["max_seq_no" if at_rest else "global_checkpoint"] for numbers in primaries))
-    return marks
-
-
 def batch_size(cluster: Cluster, index: Index, rate: float | None) -> int:
     """Documents in a batch: many where they are small, few enough for the heap where they are large."""
     body = {"query": random_query(), "size": min(_SIZED_DOCUMENTS, index.largest_page)}
