@@ -1,16 +1,19 @@
 """A real service on a free loopback port, and a relay through which its cluster can be taken away."""
 
+import re
 import socket
 import threading
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
 from serendex.service.server import server_for
 from serendex.service.settings import Settings
+from serendex_indexer.fields import META_KEY, Installation
 from serendex_models.errors import ClusterError
 from serendex_models.terms.train.training import train_terms
 from tests.support.corpus import products, surprise_model
@@ -35,7 +38,12 @@ def served(**settings):
             thread.join()
 
 
-def eventually(check, seconds=60):
+def metric(web, name):
+    found = re.search(rf"^serendex_{re.escape(name)} (\S+)", web.get("/metrics").text, re.MULTILINE)
+    return float(found[1]) if found else 0
+
+
+def eventually(check, seconds=30):
     deadline = time.monotonic() + seconds
     while not check():
         assert time.monotonic() < deadline, "it never came true"
@@ -58,9 +66,35 @@ class Relay:
         self.requests.append(request)
         if self.down:
             raise ClusterError(f"no cluster answers at {self.name}", kind="connection")
-        if self.gate and b"multi_match" in (request.body or b""):
+        if self.gate and b'"from"' in (request.body or b""):
             self.gate.wait()
         return self.transport.send(request)
+
+
+@contextmanager
+def forwarding(port, url):
+    """The engine at `url`, also reachable on this loopback port."""
+
+    class Forwarder(BaseHTTPRequestHandler):
+        def forward(self):
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            headers = {"content-type": "application/json"}
+            reply = httpx.request(
+                self.command, url + self.path, content=body, headers=headers, trust_env=False
+            )
+            self.send_response_only(reply.status_code)
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            self.wfile.write(reply.content)
+
+        do_GET = do_POST = do_DELETE = forward
+
+    with ThreadingHTTPServer(("127.0.0.1", port), Forwarder) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield
+        finally:
+            server.shutdown()
 
 
 HOSTILE = '<script>window.broken = true</script><img src=x onerror="window.broken = true">'
@@ -70,9 +104,13 @@ HOSTILE = '<script>window.broken = true</script><img src=x onerror="window.broke
 def stocked(cluster, folder):
     """The settings of a whole service: both models in `folder`, and an index that one of them has scored."""
     titles, groups = products(600, seed=1)
-    titles += ["Cappuccino Espresso Potato Chips", f"🥨 Guitar Banjo Pretzels Popcorn {HOSTILE}"]
+    titles += ["Cappuccino Espresso Potato Chips", f"🥨 Guitar Banjo Pretzels Popcorn {HOSTILE}", "Spam"]
+    groups += ["snacks", HOSTILE, "snacks"]
+    # Enough hits for several pages of one search, ordinary and surprising ones among them.
+    titles += [f"{title.split()[0]} Potato Chips" for title in titles[:30]]
+    groups += ["snacks"] * 30
     model = surprise_model()
-    scored = zip(titles, [*groups, "snacks", HOSTILE], model.annotate(titles), strict=True)
+    scored = zip(titles, groups, model.annotate(titles), strict=True)
     documents = {
         str(id): {"title": title, "brand": group, "cost": "confidential", "surprise": fields}
         for id, (title, group, fields) in enumerate(scored)
@@ -80,6 +118,8 @@ def stocked(cluster, folder):
     model.save(folder / "surprise")
     _terms().save(folder / "terms")
     with filled(cluster, documents) as index:
+        record = Installation(model=model.id, fields=("title",)).to_meta()
+        cluster.request("PUT", f"/{index}/_mapping", body={"_meta": {META_KEY: record}})
         models = {"terms": folder / "terms", "surprise": folder / "surprise"}
         yield {**models, "cluster": cluster, "index": index, "show": ["brand"]}
 

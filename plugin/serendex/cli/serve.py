@@ -11,15 +11,21 @@ _PATH = click.Path(path_type=Path)
 
 
 @click.command()
-@click.option("--terms", type=_PATH, metavar="DIR", help="A term model, for /suggest.")
+@click.option(
+    "--terms", type=_PATH, metavar="DIR", help="A terms model, for /suggest and to rescue searches."
+)
 @click.option("--blocked", type=_PATH, metavar="FILE", help="Terms never to suggest, one a line.")
 @click.option(
     "--descriptions", is_flag=True, help="Send each suggestion with the training text that it matched."
 )
 @click.option("--surprise", type=_PATH, metavar="DIR", help="A surprise model, for /explain and /score.")
-@click.option("--index", help="The one index or alias for /search, /discover and /similar.")
+@click.option("--index", metavar="NAME", help="The one index or alias for /search, /discover and /similar.")
 @click.option(
-    "--field", "fields", multiple=True, help="A field to search and return. [default: those scored]"
+    "--field",
+    "fields",
+    multiple=True,
+    metavar="NAME",
+    help="A field to search and return. [default: those scored]",
 )
 @click.option("--show", multiple=True, help="Another field to return.")
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")

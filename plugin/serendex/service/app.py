@@ -9,28 +9,29 @@ from typing import Any
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import HTMLResponse
 from starlette.types import ASGIApp
 
 from serendex.query.similar import NoSuchDocumentError
+from serendex.service.backend import Backend
 from serendex.service.guard import Guard, refusal
-from serendex.service.index import unavailable
-from serendex.service.index_routes import index_routes
-from serendex.service.metrics import Metrics
-from serendex.service.model_routes import surprise_routes, term_routes
-from serendex.service.parts import Parts
+from serendex.service.routes.search import search_routes
+from serendex.service.routes.status import status_routes
+from serendex.service.routes.suggest import SuggestRoute
 from serendex.service.schemas import Problem
 from serendex.service.settings import Settings
-from serendex.service.status_routes import status_routes
-from serendex_models.errors import ClusterError, InputError
-from serendex_models.progress import log
+from serendex_models.errors import InputError
 
 # Named here because the system's own table of types can be wrong, and browsers then refuse the scripts.
 _PAGE_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     400: {"model": Problem, "description": "A foreign Host, or a body that cannot be read."},
-    422: {"model": Problem, "description": "A parameter is missing, malformed or past its limit."},
-    503: {"model": Problem, "description": "The service is overloaded, or the cluster does not answer."},
+    422: {"model": Problem, "description": "A parameter is missing, unknown, malformed or past its limit."},
+    503: {"model": Problem, "description": "The service is overloaded, or the index is out of reach."},
 }
+_NO_PAGE = """<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">
+<title>No such page</title><link rel="stylesheet" href="{home}page.css">
+<header><p>There is no page at this address. <a href="{home}">Go to the search page.</a></p></header>"""
 _NEEDS = {
     "/suggest": "--terms DIR",
     **dict.fromkeys(("/explain", "/score"), "--surprise DIR"),
@@ -39,12 +40,22 @@ _NEEDS = {
 
 
 def create_app(settings: Settings) -> ASGIApp:
-    """Loads the models and checks the index, so a mistake in the settings is raised here."""
-    parts, metrics = Parts(settings), Metrics()
+    """Load the models, check the index, and make the service.
+
+    Args:
+        settings: What to serve. A cluster that is down is no error; searches answer 503 until it is up.
+
+    Returns:
+        An ASGI application. Its server must run the lifespan events.
+
+    Raises:
+        SerendexError: A model cannot be loaded, or the cluster refuses the index or its fields.
+    """
+    backend = Backend(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with parts.running():
+        with backend.running():
             yield
 
     app = FastAPI(
@@ -59,19 +70,23 @@ def create_app(settings: Settings) -> ASGIApp:
         exception_handlers={
             RequestValidationError: _invalid,
             InputError: _unusable,
-            ClusterError: _cluster_failed,
             404: _not_found,
         },
     )
-    if parts.terms:
-        app.include_router(term_routes(parts, parts.terms))
-    if parts.index:
-        app.include_router(index_routes(parts, parts.index))
-    if parts.surprise:
-        app.include_router(surprise_routes(parts, parts.surprise))
-    app.include_router(status_routes(parts, metrics))
+    routed: ASGIApp = app
+    if backend.terms:
+        suggest = SuggestRoute(backend, backend.terms)
+        app.include_router(suggest.router)
+        routed = suggest.ahead_of(app)
+    if backend.index and backend.visibility:
+        app.include_router(search_routes(backend, backend.index, backend.visibility))
+    if backend.surprise:
+        from serendex.service.routes.surprise import surprise_routes  # It imports the model's libraries.
+
+        app.include_router(surprise_routes(backend, backend.surprise))
+    app.include_router(status_routes(backend))
     _add_page(app)
-    guarded = Guard(app, hosts=settings.hosts, metrics=metrics)
+    guarded = Guard(routed, hosts=settings.hosts, metrics=backend.metrics)
     if not settings.origins:
         return guarded
     return CORSMiddleware(guarded, allow_origins=settings.origins, allow_methods=["GET", "POST"])
@@ -90,24 +105,18 @@ async def _invalid(_: Request, error: RequestValidationError) -> Response:
     if first["loc"] == ("body",):
         return refusal(HTTPException(422, "body: send a JSON object, with Content-Type: application/json"))
     place = ".".join(map(str, first["loc"])).encode(errors="replace").decode()[:100]
-    return refusal(HTTPException(422, f"{place}: {first['msg']}"))
+    unknown = first["type"] == "extra_forbidden"
+    cause = "no such parameter; /openapi.json lists them" if unknown else first["msg"]
+    return refusal(HTTPException(422, f"{place}: {cause}"))
 
 
 async def _unusable(_: Request, error: InputError) -> Response:
     return refusal(HTTPException(404 if isinstance(error, NoSuchDocumentError) else 422, str(error)))
 
 
-async def _cluster_failed(_: Request, error: ClusterError) -> Response:
-    """The engine's words can hold its address and the query, so neither caller nor log gets them."""
-    if "maxClauseCount" in str(error):
-        return refusal(HTTPException(422, "q has more words than the cluster allows; send fewer"))
-    if error.kind in ("connection", "timeout") or error.status in (429, 502, 503, 504):
-        return refusal(unavailable())
-    log.warning("The cluster refused a search (%s %s)", error.status or "on one shard:", error.kind)
-    return refusal(HTTPException(502, "the search cluster refused the search; see the service's log"))
-
-
 async def _not_found(request: Request, _: Exception) -> Response:
+    if "text/html" in request.headers.get("accept", ""):
+        return HTMLResponse(_NO_PAGE.format(home="../" * (request.scope["path"].count("/") - 1) or "./"), 404)
     needs = _NEEDS.get(request.scope["path"])
     advice = f"start the service with {needs} to have it" if needs else "/openapi.json lists the routes"
     return refusal(HTTPException(404, f"no such route; {advice}"))

@@ -54,10 +54,12 @@ class Guard:
         except Refusal as error:
             await refusal(error)(scope, receive, reply)
         except Exception as error:
-            # FastAPI has answered 500. The message may quote what a user typed, so it is left out.
+            # The message may quote what a user typed, so it is left out.
             log.error(
                 "%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__, limit=-8))
             )
+            if not status:
+                await refusal(HTTPException(500, "the service failed; see its log"))(scope, receive, reply)
         self._metrics.record(
             getattr(scope.get("route"), "path", "") or "other", status, time.perf_counter() - start
         )

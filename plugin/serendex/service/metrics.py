@@ -17,10 +17,21 @@ class Metrics:
         self._seconds = Histogram(
             "serendex_request_seconds", "Time to answer.", ["route"], buckets=_SECONDS, registry=self.registry
         )
+        self.empty_suggestions = Counter(
+            "serendex_empty_suggestions", "Typed texts that got no suggestion.", registry=self.registry
+        )
+        self.rescued_searches = Counter(
+            "serendex_rescued_searches",
+            "Searches for other words than those sent.",
+            ["kind"],
+            registry=self.registry,
+        )
+        for kind in ("spelling", "terms"):
+            self.rescued_searches.labels(kind)
 
     def record(self, route: str, status: int, seconds: float) -> None:
         self._requests.labels(route, status).inc()
         self._seconds.labels(route).observe(seconds)
 
-    def follow(self, name: str, meaning: str, read: Callable[[], bool]) -> None:
+    def add_gauge(self, name: str, meaning: str, read: Callable[[], bool]) -> None:
         Gauge(f"serendex_{name}", meaning, registry=self.registry).set_function(read)

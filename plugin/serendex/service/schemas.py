@@ -2,26 +2,73 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from serendex.service.settings import MAX_OFFSET, MAX_PAGE, MAX_QUERY, MAX_STRENGTH, MAX_TEXTS
+from serendex.query.search import Rescue
+from serendex.service import settings
+from serendex_indexer.multiplier import STRENGTH
 
-Words = Annotated[str, Query(max_length=MAX_QUERY, description="Plain words, never query syntax.")]
-Size = Annotated[int, Query(ge=1, le=MAX_PAGE)]
-Offset = Annotated[int, Query(ge=0, le=MAX_OFFSET)]
+_MAX_ID = 512  # The engines' own limit.
+
+Words = Annotated[str, Field(max_length=settings.MAX_QUERY, description="Plain words, never query syntax.")]
 Strength = Annotated[
     float,
-    Query(ge=-MAX_STRENGTH, le=MAX_STRENGTH, description="0 is plain; below 0, ordinary hits come first."),
+    Field(
+        ge=-settings.MAX_STRENGTH,
+        le=settings.MAX_STRENGTH,
+        description="0 is plain; below 0, ordinary hits come first.",
+    ),
 ]
-Explain = Annotated[bool, Query(description="Add each hit's clashing words, if a surprise model is served.")]
+
+
+class Parameters(BaseModel):
+    """An unknown parameter is refused: a caller who sends `filter` must not believe that it was applied."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class SuggestQuery(Parameters):
+    q: Words = ""
+    top: int = Field(5, ge=1, le=settings.MAX_SUGGESTIONS)
+    min_confidence: float | None = Field(None, ge=0, le=1, description="By default, none if nothing fits.")
+    counts: bool = Field(False, description="Add each term's hits, if the cluster is quick.")
+
+
+class HitsQuery(Parameters):
+    size: int = Field(10, ge=1, le=settings.MAX_PAGE)
+    offset: int = Field(0, ge=0, le=settings.MAX_OFFSET)
+    explain: bool = Field(False, description="Add each hit's clashing words, if a surprise model is served.")
+
+
+class SearchQuery(HitsQuery):
+    q: Words = ""
+    strength: Strength = STRENGTH
+    rescue: bool = Field(True, description="If `q` finds too little, search its correction or its terms.")
+
+
+class DiscoverQuery(HitsQuery):
+    q: Words = ""
+    seed: int | None = Field(None, description="Each seed gives another selection.")
+
+
+class SimilarQuery(HitsQuery):
+    id: str = Field(min_length=1, max_length=_MAX_ID)
+    strength: Strength = 0
+
+
+class ExplainQuery(Parameters):
+    q: str = Field(max_length=settings.MAX_EXPLAINED)
+
+
+class Texts(Parameters):
+    texts: list[str] = Field(max_length=settings.MAX_TEXTS)
 
 
 class Problem(BaseModel):
     detail: str
 
 
-class Suggestion(BaseModel):
+class SuggestedTerm(BaseModel):
     term: str
     confidence: float
     description: str | None = Field(None, description="The description that matched.")
@@ -29,7 +76,7 @@ class Suggestion(BaseModel):
 
 
 class Suggestions(BaseModel):
-    suggestions: list[Suggestion]
+    suggestions: list[SuggestedTerm]
 
 
 class Mark(BaseModel):
@@ -43,12 +90,11 @@ class Mark(BaseModel):
 
 class Clash(BaseModel):
     marks: list[Mark]
-    sides: list[list[str]] = Field(
-        description="For each side, the intruder first, the top words of its main topic."
-    )
+    names: list[str] = Field(description="The two things that clash, the intruder first.")
+    sides: list[list[str]] = Field(description="For each of them, the top words of its main topic.")
 
 
-class Hit(BaseModel):
+class HitReply(BaseModel):
     id: str
     score: float
     surprise: float | None = Field(description="From 0 to 1; null for an unscored document.")
@@ -56,20 +102,25 @@ class Hit(BaseModel):
     clash: Clash | None = None
 
 
-class Hits(BaseModel):
+class HitsReply(BaseModel):
     total: int
     exact: bool = Field(description="False where there are more matches than `total`.")
-    hits: list[Hit]
+    hits: list[HitReply]
 
 
-class Neighbours(Hits):
-    origin: Hit
+class SearchReply(HitsReply):
+    all_words: bool | None = Field(
+        description="Whether every hit holds all the words; null with a semantic field."
+    )
+    rescue: Rescue | None = Field(description="What was searched for in place of `q`.")
 
 
-class Texts(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class DiscoverReply(HitsReply):
+    more: bool = Field(description="Whether a greater `offset` gives further hits.")
 
-    texts: list[str] = Field(max_length=MAX_TEXTS)
+
+class SimilarReply(HitsReply):
+    origin: HitReply
 
 
 class Scores(BaseModel):
@@ -94,3 +145,4 @@ class Health(BaseModel):
     status: Literal["ok", "degraded"]
     cluster: Literal["up", "down"] | None = None
     models: dict[str, str] = Field({}, description="The id of each model being served.")
+    warning: str | None = None

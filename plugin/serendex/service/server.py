@@ -1,17 +1,22 @@
 """`serve`: run the service until Ctrl-C."""
 
+import asyncio
 import socket
+import sys
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from serendex.service.app import create_app
-from serendex.service.settings import MAX_CONNECTIONS, MAX_HEAD, Settings
+from serendex.service.settings import HEAD_SECONDS, MAX_CONNECTIONS, MAX_HEAD, Settings
 from serendex_models.errors import InputError
 from serendex_models.progress import log
 
-_FAREWELL_SECONDS = 10
+_SHUTDOWN_SECONDS = 10
+_SPARE_FILES = 200  # Open files left for the cluster's connections and the models.
 
 
 def serve(settings: Settings, *, host: str = "127.0.0.1", port: int = 8000) -> None:
@@ -29,17 +34,78 @@ def serve(settings: Settings, *, host: str = "127.0.0.1", port: int = 8000) -> N
 def server_for(settings: Settings) -> uvicorn.Server:
     config = uvicorn.Config(
         create_app(settings),
-        http="h11",  # httptools would buffer headers without limit.
-        h11_max_incomplete_event_size=MAX_HEAD,
+        http=_limited_protocol(_connection_limit()),
         ws="none",
-        limit_concurrency=MAX_CONNECTIONS,
-        timeout_graceful_shutdown=_FAREWELL_SECONDS,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         access_log=False,  # A request line holds what a user typed.
         log_level="error",
         proxy_headers=False,
         server_header=False,
     )
     return uvicorn.Server(config)
+
+
+def _connection_limit() -> int:
+    """MAX_CONNECTIONS, or fewer if the system allows no more. Many start a process with 1,024 files."""
+    if sys.platform == "win32":
+        return 500  # The limit of select() there is 512.
+    import resource
+
+    soft, hard = (sys.maxsize if limit < 0 else limit for limit in resource.getrlimit(resource.RLIMIT_NOFILE))
+    wanted = min(MAX_CONNECTIONS + _SPARE_FILES, hard)
+    if soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    return wanted - _SPARE_FILES
+
+
+def _limited_protocol(max_connections: int) -> type[asyncio.Protocol]:
+    # The connections that wait for a request's head, with the timers that end them; the oldest first.
+    waiting: dict[HttpToolsProtocol, asyncio.TimerHandle] = {}
+
+    class LimitedProtocol(HttpToolsProtocol):
+        """uvicorn's fast protocol, which by itself waits for a head without limit of time or size."""
+
+        def connection_made(self, transport: Any) -> None:
+            super().connection_made(transport)
+            self._start_waiting()
+            if len(self.connections) > max_connections:
+                oldest = next(iter(waiting))  # This very one, if all the others are being answered.
+                waiting.pop(oldest).cancel()
+                oldest.transport.abort()
+
+        def data_received(self, data: bytes) -> None:
+            if self in waiting:
+                room = MAX_HEAD - self._head_bytes
+                head, data = data[:room], data[room:]
+                self._head_bytes += len(head)
+                super().data_received(head)
+                if data and self in waiting and not self.transport.is_closing():
+                    self.send_400_response(f"The request line and headers are over {MAX_HEAD:,} bytes.")
+            if data and not self.transport.is_closing():
+                super().data_received(data)
+
+        def on_headers_complete(self) -> None:
+            self._stop_waiting()
+            super().on_headers_complete()
+
+        def on_response_complete(self) -> None:
+            if not (self.pipeline or self.transport.is_closing()):
+                self._start_waiting()
+            super().on_response_complete()
+
+        def connection_lost(self, exc: Exception | None) -> None:
+            self._stop_waiting()
+            super().connection_lost(exc)
+
+        def _start_waiting(self) -> None:
+            self._head_bytes = 0
+            waiting[self] = self.loop.call_later(HEAD_SECONDS, self.transport.close)
+
+        def _stop_waiting(self) -> None:
+            if timer := waiting.pop(self, None):
+                timer.cancel()
+
+    return LimitedProtocol
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -50,7 +116,7 @@ def listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise InputError(
-            f"cannot listen on {host}:{port} ({cause}); choose another --port or --host"
+            f"cannot listen on {host}:{port} ({cause}); choose another `port` or `host`"
         ) from None
     # asyncio does this only for sockets that it made; without it, replies wait 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -16,16 +16,28 @@ MAX_STRENGTH = 10
 MAX_TEXTS = 1000
 MAX_BODY = 1 << 20  # Bytes.
 MAX_HEAD = 1 << 16  # Bytes of request line and headers.
-MAX_CONNECTIONS = 1000
+MAX_CONNECTIONS = 4096  # A few for each of a thousand people who type at once.
+HEAD_SECONDS = 5.0  # For a request's line and headers to arrive, and between requests.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Each of `terms`, `surprise` and `index` adds its own routes.
+    """What to serve. Each of `terms`, `surprise` and `index` adds its own routes.
 
-    `blocked` is a file of terms never to suggest. `descriptions` sends training text out, so it starts off.
-    `fields` are searched and returned, and `show` are returned too. `origins` may call from a browser, and
-    `hosts` are the names, besides the local ones, under which the service is reached.
+    Args:
+        terms: A terms model's folder, for /suggest and for rescuing searches.
+        blocked: A file of terms never to suggest, one a line.
+        descriptions: Whether to send each suggestion with the training text that it matched.
+        surprise: A surprise model's folder, for /explain, /score and the marks on hits.
+        cluster: A client, a connection or a URL. By default, the one that the environment names.
+        index: The one index or alias that callers can search.
+        fields: The fields to search and return. By default, those that the installed model scores.
+        show: Further fields to return.
+        origins: The sites whose pages may call the service.
+        hosts: The names, besides the local ones, under which the service is reached.
+
+    Raises:
+        InputError: There is nothing to serve, or the settings contradict each other.
     """
 
     terms: Location | None = None
@@ -40,12 +52,15 @@ class Settings:
     hosts: Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        for name in ("fields", "show", "origins", "hosts"):
+            if isinstance(getattr(self, name), str):
+                raise InputError(f"`{name}` must be a list, not one string")
         if not (self.terms or self.surprise or self.index):
-            raise InputError("there is nothing to serve; give --terms DIR, --index NAME or --surprise DIR")
+            raise InputError("there is nothing to serve; give `terms`, `index` or `surprise`")
         if (self.fields or self.show) and not self.index:
-            raise InputError("--field and --show name fields of an index; give --index NAME too")
+            raise InputError("`fields` and `show` name fields of an index; give `index` too")
         if (self.blocked or self.descriptions) and not self.terms:
-            raise InputError("--blocked and --descriptions are about suggestions; give --terms DIR too")
+            raise InputError("`blocked` and `descriptions` are about suggestions; give `terms` too")
         for origin in self.origins:
             scheme, _, rest = origin.partition("://")
             if origin != "*" and (scheme not in ("http", "https") or not rest or "/" in rest):

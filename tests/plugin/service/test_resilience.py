@@ -3,17 +3,24 @@
 import logging
 import shutil
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
+from pathlib import Path
 
 import httpx
 import pytest
 
+from serendex.service import server
 from serendex_indexer.cluster.connection import Cluster
-from serendex_models.errors import ClusterError
+from serendex_indexer.cluster.local import free_port
+from tests.support.corpus import surprise_model
 from tests.support.glossary import terms_model
-from tests.support.serving import Relay, eventually, served, stocked
+from tests.support.programs import serving
+from tests.support.serving import Relay, eventually, forwarding, metric, served, stocked
+from tests.support.shop import fill, filled, snacks
 
 SUGGEST = "/suggest?q=thin+fried+salty+slices&counts=true"
 
@@ -31,20 +38,24 @@ def relay(whole):
     return relay
 
 
+def connected(web):
+    return socket.create_connection((web.base_url.host, web.base_url.port), timeout=30)
+
+
 def best(web):
     return next(iter(web.get(SUGGEST).raise_for_status().json()["suggestions"]), {})
 
 
 def test_suggestions_outlive_the_cluster_and_searches_do_not_wait_for_it(whole, relay):
     with served(**whole) as web:
-        assert "hits" in best(web)
+        eventually(lambda: "hits" in best(web))
         relay.down = True
         # Both before and after the background check has noticed.
         for _ in range(2):
             refused = web.get("/search?q=chips")
             assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
             assert "secret-host" not in refused.text
-            assert best(web).keys() == {"term", "confidence"}
+            assert best(web)["term"] == "potato chips"
             eventually(lambda: web.get("/health").json()["cluster"] == "down")
         relay.requests.clear()
         assert [web.get(route).status_code for route in ("/search?q=a", "/similar?id=1", "/ready")] == [
@@ -56,21 +67,70 @@ def test_suggestions_outlive_the_cluster_and_searches_do_not_wait_for_it(whole, 
         assert "serendex_cluster_up 0.0" in web.get("/metrics").text
         relay.down = False
         eventually(lambda: web.get("/search?q=chips").status_code == 200)
-        assert all(request.path.startswith(f"/{whole['index']}/") for request in relay.requests)
+        assert {request.path.split("/")[1] for request in relay.requests} <= {whole["index"], "_search"}
 
 
-def test_it_starts_without_the_cluster_only_if_it_has_something_else_to_serve(whole, relay):
-    index_alone = {"cluster": whole["cluster"], "index": whole["index"]}
-    with served(**index_alone) as web:
-        relay.down = True
-        eventually(lambda: web.get("/ready").status_code == 503)
-        assert web.get("/health").status_code == 200
-    with pytest.raises(ClusterError), served(**index_alone):
-        pass
+@pytest.mark.parametrize("with_models", [False, True])
+def test_the_command_starts_while_the_cluster_is_down_and_finds_the_fields_later(whole, url, with_models):
+    port, models = free_port(), ["--terms", whole["terms"]] if with_models else []
+    command = [Path(sys.executable).with_name("serendex"), "serve", "--index", whole["index"], *models]
+    with serving(*command, "--url", f"http://127.0.0.1:{port}", stderr=subprocess.DEVNULL) as (web, _):
+        assert web.get("/search?q=chips").status_code == 503
+        assert web.get("/ready").status_code == (200 if with_models else 503)
+        assert web.get("/about").json()["fields"] == []
+        with forwarding(port, url):
+            eventually(lambda: web.get("/search?q=chips").status_code == 200)
+            assert web.get("/about").json()["fields"] == ["title"]
+
+
+def test_a_missing_index_is_named_and_served_once_it_is_back(cluster, index):
+    fill(cluster, index, snacks(5))
+    with served(cluster=cluster, index=index) as web:
+        cluster.request("DELETE", f"/{index}")
+        for _ in range(2):  # Both before and after the background check has noticed.
+            assert web.get("/search?q=chips").json() == {"detail": f"the index {index} does not exist"}
+            eventually(lambda: web.get("/ready").status_code == 503)
+        fill(cluster, index, snacks(5), prefix=None)
+        eventually(lambda: "no surprise model is installed" in web.get("/search?q=chips").text)
+        cluster.request("DELETE", f"/{index}")
+        fill(cluster, index, snacks(5))
+        eventually(lambda: web.get("/search?q=chips").status_code == 200)
+
+
+def test_it_says_when_the_surprise_model_is_not_the_installed_one(whole, cluster, monkeypatch, caplog):
+    monkeypatch.setattr(logging.getLogger("serendex"), "handlers", [caplog.handler])
     with served(**whole) as web:
-        assert (best(web)["term"], web.get("/search").status_code) == ("potato chips", 503)
-        relay.down = False
-        eventually(lambda: web.get("/search").status_code == 200)
+        assert ("warning" in web.get("/health").json(), metric(web, "model_mismatch")) == (False, 0)
+    with filled(cluster, snacks(5)) as other, served(**{**whole, "index": other}) as web:
+        assert surprise_model().id in web.get("/health").json()["warning"]
+        assert metric(web, "model_mismatch") == 1
+    assert f"is not the one installed on {other} (given)" in caplog.text
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET /hea", b"GET /health HTTP/1.1\r\nhost: localhost\r\n\r\nGET /"])
+def test_a_connection_that_sends_no_whole_request_is_closed(whole, monkeypatch, sent):
+    monkeypatch.setattr(server, "HEAD_SECONDS", 0.5)
+    with served(terms=whole["terms"]) as web, connected(web) as connection:
+        connection.sendall(sent)
+        assert connection.makefile("rb").read().count(b"200 OK") == sent.count(b"\r\n\r\n")
+
+
+def test_silent_connections_make_way_for_a_request(whole, monkeypatch):
+    monkeypatch.setattr(server, "HEAD_SECONDS", 600)
+    monkeypatch.setattr(server, "MAX_CONNECTIONS", 50)
+    with served(terms=whole["terms"]) as web, ExitStack() as stack:
+        silent = [stack.enter_context(connected(web)) for _ in range(100)]
+        assert best(web)["term"] == "potato chips"
+        assert silent[0].recv(1) == b""
+
+
+def test_a_head_past_the_limit_is_refused(whole):
+    with served(terms=whole["terms"]) as web:
+        statuses = [
+            web.get("/health", headers={"cookie": "a" * size}).status_code
+            for size in (60_000, 60_000, 66_000)
+        ]
+    assert statuses == [200, 200, 400]
 
 
 def test_a_retrained_model_is_picked_up_with_no_dropped_request(whole):
@@ -120,6 +180,7 @@ def test_a_term_is_blocked_without_a_restart(whole, tmp_path):
 def test_searches_past_the_queue_are_shed_and_suggestions_go_on(whole, relay):
     relay.gate = threading.Event()
     with served(**whole) as web, ThreadPoolExecutor(160) as pool:
+        eventually(lambda: metric(web, "words_in_memory"))
         with httpx.Client(base_url=web.base_url, limits=httpx.Limits(), timeout=60, trust_env=False) as crowd:
             searches = [pool.submit(crowd.get, "/search?q=chips") for _ in range(160)]
             try:
@@ -136,9 +197,7 @@ def test_only_a_few_bodies_are_held_at_once(whole):
     with served(surprise=whole["surprise"]) as web:
         with ExitStack() as unfinished:
             for _ in range(20):
-                upload = unfinished.enter_context(
-                    socket.create_connection((web.base_url.host, web.base_url.port))
-                )
+                upload = unfinished.enter_context(connected(web))
                 upload.sendall(b"POST /score HTTP/1.1\r\nhost: localhost\r\ncontent-length: 99\r\n\r\n{")
             eventually(lambda: web.post("/score", json={"texts": []}).status_code == 503)
         eventually(lambda: web.post("/score", json={"texts": []}).status_code == 200)

@@ -17,7 +17,7 @@ from serendex.query.search import search
 from serendex.query.similar import similar
 from serendex_models.terms.suggester import Suggester
 from tests.support.corpus import surprise_model
-from tests.support.serving import eventually, served
+from tests.support.serving import eventually, metric, served
 from tests.support.shop import fill
 
 ODD = "Cappuccino Espresso Potato Chips"
@@ -30,11 +30,14 @@ def web(whole):
         yield client
 
 
-def test_suggestions_are_the_models_and_carry_no_training_text(web, whole):
+def test_suggestions_are_the_models_and_carry_no_training_text(whole):
     expected = Suggester.load(whole["terms"]).suggest(SALTY["q"], top=2, min_confidence=0)
-    reply = web.get("/suggest", params={**SALTY, "top": 2, "min_confidence": 0}).json()
-    assert reply == {"suggestions": [{"term": each.term, "confidence": each.confidence} for each in expected]}
-    assert web.get("/suggest").json() == {"suggestions": []}
+    with served(terms=whole["terms"]) as web:
+        reply = web.get("/suggest", params={**SALTY, "top": 2, "min_confidence": 0}).json()
+        assert reply["suggestions"] == [
+            {"term": each.term, "confidence": each.confidence} for each in expected
+        ]
+        assert web.get("/suggest").json() == {"suggestions": []}
 
 
 def test_suggestions_can_carry_their_hit_counts(web, whole, cluster):
@@ -42,7 +45,7 @@ def test_suggestions_can_carry_their_hit_counts(web, whole, cluster):
     count = cluster.request("POST", f"/{whole['index']}/_count", body=both)["count"]
     best = web.get("/suggest", params={**SALTY, "counts": True}).json()["suggestions"][0]
     assert (best["term"], best["hits"]) == ("potato chips", count)
-    assert count > 1
+    assert count == web.get("/search?q=potato+chips").json()["total"] > 1
 
 
 @pytest.mark.parametrize(
@@ -65,11 +68,14 @@ def test_hits_are_the_functions_with_only_the_given_fields(
 
 
 def test_callers_cannot_choose_the_index_the_fields_or_the_query(web):
-    honest = web.get("/search", params={"q": "chips"}).json()
-    others = {"index": "_all", "fields": "cost", "show": "cost", "_source": "*", "source": '{"size":1}'}
-    assert web.get("/search", params={"q": "chips", **others}).json() == honest
+    for name in ("index", "fields", "show", "_source", "source", "filter"):
+        for route in ("/search?q=a", "/discover?q=a", "/similar?id=1", "/suggest?q=a", "/explain?q=a"):
+            reply = web.get(f"{route}&{name}=cost")
+            assert reply.status_code == 422
+            assert reply.json()["detail"].startswith(f"query.{name}: no such parameter")
+    assert web.post("/score?filter=cost", json={"texts": []}).status_code == 422
     for text in ("cost:confidential", "confidential", '{"match_all":{}}', "*"):
-        assert web.get("/search", params={"q": text}).json()["total"] == 0
+        assert web.get("/search", params={"q": text, "rescue": False}).json()["total"] == 0
     assert web.post("/search", json={"query": {"match_all": {}}}).status_code == 405
     assert web.get("/similar", params={"id": "../../_all/_search"}).status_code == 404
 
@@ -81,7 +87,7 @@ def test_a_hit_can_say_which_of_its_words_clash(web):
         for side in (0, 1)
     ]
     assert marked == [side.words for side in surprise_model().explain(ODD).sides]
-    assert len(clash["sides"]) == 2
+    assert len(clash["sides"]) == len(clash["names"]) == 2
 
 
 def test_score_and_explain_are_the_models(web):
@@ -152,19 +158,23 @@ def test_only_known_hosts_and_named_origins_are_served(web, whole):
 
 
 def test_metrics_count_routes_and_hold_no_text(web):
-    def count():
-        found = re.search(r'requests_total{route="/search",status="200"} (\S+)', web.get("/metrics").text)
-        return float(found[1]) if found else 0
-
-    before = count()
-    web.get("/search?q=private")
-    web.get("/private")
-    assert count() == before + 1
+    names = ('requests_total{route="/search",status="200"}', "empty_suggestions_total")
+    before = [metric(web, name) for name in names]
+    for route in (
+        "/search?q=private&rescue=false",
+        "/private",
+        "/suggest?q=zqxj",
+        "/suggest?q=potato",
+        "/suggest",
+    ):
+        web.get(route)
+    assert [metric(web, name) for name in names] == [count + 1 for count in before]
     assert "private" not in web.get("/metrics").text
 
 
 def test_a_crash_is_logged_without_what_was_typed(web, monkeypatch, caplog):
-    monkeypatch.setattr(Suggester, "suggest", lambda _, text, **options: {}[text])
+    for method in ("suggest", "complete"):
+        monkeypatch.setattr(Suggester, method, lambda _, text, **options: {}[text], raising=False)
     monkeypatch.setattr(logging.getLogger("serendex"), "handlers", [caplog.handler])
     reply = web.get("/suggest?q=private")
     assert reply.status_code == 500
@@ -225,7 +235,7 @@ def test_the_command_listens_on_loopback_tells_no_secret_and_stops_on_ctrl_c(who
     [
         ([], "nothing to serve"),
         (["--terms", "absent"], "not a model folder"),
-        (["--terms", "absent", "--field", "title"], "give --index NAME too"),
+        (["--terms", "absent", "--field", "title"], "give --index too"),
         (["--terms", "absent", "--allow-origin", "shop.example"], "not an origin"),
         (["--terms", "absent", "--allow-host", "search.example:80"], "not a host name"),
         (["--index", "test-absent"], "no such index"),

@@ -4,25 +4,32 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.responses import PlainTextResponse
 
-from serendex.query.results import field_names
+from serendex.query.target import field_names
+from serendex.service.backend import Backend
 from serendex.service.index import unavailable
-from serendex.service.metrics import Metrics
-from serendex.service.parts import Parts
 from serendex.service.schemas import About, Health
 from serendex_indexer.multiplier import STRENGTH
 
 
-def status_routes(parts: Parts, metrics: Metrics) -> APIRouter:
-    router, index = APIRouter(), parts.index
+def status_routes(backend: Backend) -> APIRouter:
+    router, index, visibility, metrics = APIRouter(), backend.index, backend.visibility, backend.metrics
 
     def refused() -> bool:
-        return any(watched.refused for watched in parts.models.values())
+        return any(watched.refused for watched in backend.models.values())
 
-    metrics.follow(
+    metrics.add_gauge(
         "model_refused", "1 while a model's folder is damaged and the previous model serves.", refused
     )
-    if index:
-        metrics.follow("cluster_up", "1 while the index answers.", lambda: index.up)
+    metrics.add_gauge(
+        "model_mismatch",
+        "1 while the served surprise model is not the installed one.",
+        lambda: bool(backend.mismatch),
+    )
+    if index and visibility:
+        metrics.add_gauge(
+            "words_in_memory", "1 while suggestions are checked in memory.", lambda: visibility.in_memory
+        )
+        metrics.add_gauge("cluster_up", "1 while the index answers.", lambda: index.up)
 
     @router.get("/health", response_model_exclude_none=True)
     async def health() -> Health:
@@ -31,14 +38,15 @@ def status_routes(parts: Parts, metrics: Metrics) -> APIRouter:
         return Health(
             status="degraded" if down or refused() else "ok",
             cluster=None if index is None else "down" if down else "up",
-            models={name: watched.current.id for name, watched in parts.models.items()},
+            models={name: watched.current.id for name, watched in backend.models.items()},
+            warning=backend.mismatch,
         )
 
     @router.get("/ready", response_model_exclude_none=True)
     async def ready() -> Health:
         """503 where nothing can be served. Models work without the cluster, and keep the service ready."""
-        if index and not index.up and not parts.models:
-            raise unavailable()
+        if index and not index.up and not backend.models:
+            raise unavailable(index.problem)
         return await health()
 
     @router.get("/metrics", response_class=PlainTextResponse)
@@ -48,13 +56,13 @@ def status_routes(parts: Parts, metrics: Metrics) -> APIRouter:
     @router.get("/about")
     async def about() -> About:
         target = index.target if index else None
-        fields = target.fields if target else parts.settings.fields
+        fields = target.fields if target else backend.settings.fields
         return About(
-            suggests=parts.terms is not None,
+            suggests=backend.terms is not None,
             index=index.name if index else None,
             installed=target.installed if target else None,
             fields=field_names(fields) if fields else [],
-            show=list(parts.settings.show),
+            show=list(backend.settings.show),
             strength=STRENGTH,
         )
 
