@@ -1,11 +1,12 @@
 // Draws a list of hits. Documents are other people's text, so they enter the page as text nodes only.
 
+import { excerpt, styled, withoutMarkup } from "./excerpt.js";
+
 const template = document.querySelector("#hit").content.firstElementChild;
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
+// Characters shown until the reader asks for the whole text. Marketplaces allow titles of about 250.
+const TITLE = 400;
 const EXCERPT = 220;
-const LEAD_IN = 60;
-// Below this the words do not clash, and marking the least fitting of them would only mislead.
-const NOTABLE = 0.6;
 
 /** Show `hits` in `list`, sliding those that were already there to their new places. */
 export function drawHits(list, hits, options) {
@@ -20,32 +21,44 @@ export function drawHits(list, hits, options) {
 }
 
 export function titleOf(hit, fields) {
-  return textOf(hit.fields[namedFirst(hit, fields)[0]]) || hit.id;
+  const text = textOf(hit.fields[namedFirst(hit, fields)[0]]);
+  // A title that only mentions a tag, such as "The <b> and </b> tags", is not markup.
+  return (/^\s*<|^[^<]*$/.test(text) && withoutMarkup(text)) || text || hit.id;
 }
 
-function card(hit, place, { fields, show, plain, likeLink }) {
+function card(hit, place, { fields, show, query, plain, likeLink }) {
   const item = template.cloneNode(true);
   const part = (name) => item.querySelector(`.${name}`);
-  const clash = hit.surprise >= NOTABLE ? hit.clash : null;
   const [first, ...others] = namedFirst(hit, fields);
   // A nested field such as `maker.name` arrives under its first part.
   const details = [...new Set(show.flatMap((name) => [name, name.split(".")[0]]))].filter((name) => others.includes(name));
   const longer = others.filter((name) => !details.includes(name));
-  const marked = (name) => excerpt(textOf(hit.fields[name]), clash?.marks.filter(({ field }) => field === name) ?? []);
+  const texts = [
+    { into: "title", text: titleOf(hit, fields), length: TITLE, clashing: clashingIn(hit, first) },
+    ...longer.map((name) => {
+      const text = withoutMarkup(textOf(hit.fields[name]));
+      return { into: "excerpt", text, length: EXCERPT, clashing: clashingIn(hit, name) };
+    }),
+    { into: "details", text: details.map((name) => textOf(hit.fields[name])).filter(Boolean).join(" · "), length: TITLE },
+  ].filter(({ text }) => text);
+  const write = (whole) => {
+    for (const { into } of texts) part(into).replaceChildren();
+    for (const { into, text, length, clashing } of texts) {
+      if (part(into).firstChild) part(into).append(document.createElement("br"));
+      part(into).append(...excerpt(text, { length: whole ? Infinity : length, query, clashing }));
+    }
+    part("whole").textContent = whole ? "Show less" : "Read all";
+    part("whole").onclick = () => write(!whole);
+  };
 
   item.dataset.id = hit.id;
-  part("title").append(...(first ? marked(first) : [hit.id]));
-  part("excerpt").append(...longer.flatMap((name) => [...marked(name), " "]));
-  part("details").textContent = details.map((name) => textOf(hit.fields[name])).filter(Boolean).join(" · ");
-  part("topics").append(...(clash?.sides ?? []).flatMap(topicChip));
-  drawSurprise(part("surprise"), hit.surprise);
+  write(false);
+  part("whole").hidden = texts.every(({ text, length }) => text.length <= length);
+  part("clash").append(...(hit.clash?.names ?? []).flatMap(chip));
+  drawSurprise(part("surprise"), hit);
   if (plain) drawMove(part("moved"), plain.findIndex(({ id }) => id === hit.id), place);
-  if (likeLink && hit.surprise) {
-    part("like").href = likeLink(hit);
-    part("like").setAttribute("aria-label", `More like this: ${part("title").textContent}`);
-  } else {
-    part("like").remove();
-  }
+  part("like").href = likeLink(hit);
+  part("like").ariaLabel = `More like this: ${part("title").textContent}`;
   return item;
 }
 
@@ -59,32 +72,21 @@ function textOf(value) {
   return String(value ?? "");
 }
 
-/** The text with its clashing words marked; of a long text, the stretch where they begin. */
-function excerpt(text, marks) {
-  const letters = Array.from(text); // The service counts code points, not UTF-16 units.
-  const sorted = marks.toSorted((one, other) => one.start - other.start);
-  const start = sorted[0]?.end > EXCERPT ? Math.max(0, sorted[0].start - LEAD_IN) : 0;
-  const end = start + EXCERPT;
-  const cut = (from, to) => letters.slice(from, to).join("");
-  const nodes = [start ? "…" : ""];
-  let done = start;
-  for (const mark of sorted) {
-    if (mark.start < done || mark.end > end) continue;
-    nodes.push(cut(done, mark.start), styled("mark", `side-${mark.side}`, cut(mark.start, mark.end)));
-    done = mark.end;
-  }
-  return [...nodes, cut(done, end), letters.length > end ? "…" : ""];
+function clashingIn(hit, name) {
+  const marks = hit.clash?.marks.filter(({ field }) => field === name) ?? [];
+  const letters = marks.length ? Array.from(hit.fields[name]) : []; // The service counts code points, not UTF-16 units.
+  return marks.map(({ start, end, side }) => ({ word: letters.slice(start, end).join(""), side })).filter(({ word }) => word);
 }
 
-function topicChip(words, side) {
-  const chip = styled("span", `topic side-${side}`, words.join(", "));
-  return side ? [styled("span", "meets", " meets "), chip] : [chip];
+function chip(name, side) {
+  const made = styled("span", `thing side-${side}`, name);
+  return side ? [styled("span", "meets", " meets "), made] : [made];
 }
 
-function drawSurprise(dial, surprise) {
+function drawSurprise(dial, { surprise, clash }) {
   if (surprise == null) return dial.remove();
   dial.style.setProperty("--share", surprise);
-  dial.classList.toggle("notable", surprise >= NOTABLE);
+  dial.classList.toggle("notable", Boolean(clash));
   dial.querySelector("b").textContent = surprise < 0.99 ? Math.floor(surprise * 100) : Math.floor(surprise * 1000) / 10;
 }
 
@@ -92,8 +94,4 @@ function drawMove(badge, was, now) {
   if (was === now) return;
   badge.classList.toggle("up", was < 0 || was > now);
   badge.textContent = was < 0 ? "new" : `${was > now ? "up" : "down"} ${Math.abs(was - now)}`;
-}
-
-function styled(tag, className, textContent) {
-  return Object.assign(document.createElement(tag), { className, textContent });
 }

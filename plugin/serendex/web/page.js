@@ -3,18 +3,25 @@
 import { drawHits, titleOf } from "./hits.js";
 
 const PAGE = 10;
-const MOST = 100;
 const DISCOVERED = 12;
-const REMEMBERED = 200;
+const MAX_SIZE = 100; // The service's limits.
+const MAX_QUERY = 1000;
+const MAX_REPLIES = 200;
+const SLOW_MS = 300; // A shorter wait passes unnoticed.
+const TIMEOUT_MS = 15_000;
+const RETRY_MS = 3000;
+const NO_MODEL = "No surprise model is installed on this index";
 
 const find = (selector) => document.querySelector(selector);
-const box = find("serendex-box");
+const box = find("#box");
 const slider = find("#strength");
 const replies = new Map();
-let about;
-// Ahead of the address bar only during a drag: browsers limit how often that may be rewritten.
+let about = {};
+// Ahead of the address bar until a view is drawn, and during a drag: browsers limit how often it may change.
 let address = new URL(location);
-let ticket = 0;
+let drawn = null; // The subject of the view on screen.
+let latest = 0; // The number of the latest call of `render`.
+let timer;
 
 function readState() {
   const given = address.searchParams;
@@ -22,34 +29,39 @@ function readState() {
     const value = Number.parseFloat(given.get(name));
     return Number.isFinite(value) ? Math.min(Math.max(value, least), most) : otherwise;
   };
+  const count = (name) => Math.floor(number(name, 1, MAX_SIZE, 0)) || null;
   return {
     q: given.get("q") ?? "",
-    like: given.get("like"),
+    rescue: given.get("rescue") !== "false",
+    like: given.get("like") || null,
     seed: given.has("seed") ? Math.floor(number("seed", 0, 1e9, 0)) : null,
     strength: number("strength", Number(slider.min), Number(slider.max), about.strength),
-    size: Math.floor(number("size", 1, MOST, PAGE)),
+    size: count("size"),
+    plain: count("plain"), // The plain list's size, where it differs.
   };
 }
 
 function link(changes) {
-  const usual = { q: "", strength: about.strength, size: PAGE };
+  const usual = { q: "", rescue: true, strength: about.strength };
   const state = Object.entries({ ...readState(), ...changes });
   const query = new URLSearchParams(state.filter(([name, value]) => value !== null && value !== usual[name]));
   return query.size ? `?${query}` : location.pathname;
 }
 
-const afresh = (changes) => link({ like: null, seed: null, size: PAGE, ...changes });
+const afresh = (changes) => link({ rescue: true, like: null, seed: null, size: null, plain: null, ...changes });
+const keepPlace = () => history.replaceState({ top: scrollY }, "", address);
 
-function go(url, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", url);
-  if (!replace) replies.clear();
-  return render(url);
+function go(url) {
+  keepPlace();
+  history.pushState(null, "", url);
+  replies.clear();
+  return render(url, 0);
 }
 
-/** Replies are remembered, so that the slider asks once for each of its stops and never again for the plain list. */
+/** Replies are kept, so that the slider asks once for each of its stops and never again for the plain list. */
 function get(route, parameters = {}) {
   const url = `${route}?${new URLSearchParams(parameters)}`;
-  if (replies.size > REMEMBERED) replies.clear();
+  if (replies.size > MAX_REPLIES) replies.clear();
   if (!replies.has(url)) {
     const reply = request(url);
     replies.set(url, reply);
@@ -59,128 +71,171 @@ function get(route, parameters = {}) {
 }
 
 async function request(url) {
-  const response = await fetch(url).catch(() => null);
+  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => null);
   const body = await response?.json().catch(() => null);
-  if (!response?.ok || !body) throw new Error(body?.detail ?? "the service does not answer; try again in a moment");
-  return body;
+  if (response?.ok && body) return body;
+  throw Object.assign(new Error(body?.detail ?? "the service does not answer"), { status: body ? response.status : 503 });
 }
 
 // Each view fetches what it needs and returns a function that draws it, so that a late one can be dropped.
 
-async function comparison({ q, like, strength, size }) {
-  const [route, subject] = like === null ? ["search", { q }] : ["similar", { id: like }];
-  const ask = (strength, explain) => get(route, { ...subject, strength, size, explain });
-  const [plain, boosted] = await Promise.all([ask(0, false), ask(strength, true)]);
+async function comparison({ q, rescue, like, strength, size, plain: plainSize }) {
+  const [route, subject] = like === null ? ["search", { q, rescue }] : ["similar", { id: like }];
+  const ask = (strength, size, explain) => get(route, { ...subject, strength, size: size ?? PAGE, explain });
+  const compared = about.installed !== false;
+  const [plain, boosted] = await Promise.all([compared && ask(0, plainSize ?? size, false), ask(strength, size, true)]);
   return () => {
-    const total = `${plain.total.toLocaleString()}${plain.exact ? "" : "+"} ${plain.total === 1 ? "hit" : "hits"}`;
-    const entered = boosted.hits.filter((hit) => !plain.hits.some(({ id }) => id === hit.id)).length;
-    const summary = `${total}${entered ? `, ${entered} new in the top ${boosted.hits.length}` : ""}`;
-    const heading = like === null ? `Results for “${q}”` : `More like “${titleOf(plain.origin, about.fields)}”`;
-    if (!plain.hits.length) return showOnly(heading, "Nothing found. Try other words, or fewer.");
-    showOnly(heading, summary, "#dial", "#compared", ...(size < Math.min(plain.total, MOST) ? ["#more"] : []));
+    const query = boosted.rescue?.terms.join(", ") ?? q;
+    const results = `${boosted.rescue ? "Showing results" : "Results"} for “${query}”`;
+    const heading = like === null ? results : `More like “${titleOf(boosted.origin, about.fields)}”`;
+    if (!boosted.hits.length) return showOnly(heading, like === null ? "Nothing found. Try other words." : "Nothing is like it.");
+    showOnly(heading, summaryOf(boosted, plain), "#compared", ...(compared ? ["#dial", "#plain", "#boosted h3"] : []));
+    Object.assign(find("#literal"), { hidden: !boosted.rescue, href: afresh({ rescue: false }), textContent: `Search instead for “${q}”` });
     find("#plain-title").textContent = like === null ? "Plain search" : "Nearest";
     find("#boosted-title").textContent = strength < 0 ? "Ordinary first" : "With surprise";
     find("#strength-shown").textContent = `strength ${strength}`;
-    draw("#plain ol", plain.hits);
-    draw("#boosted ol", boosted.hits, plain.hits);
+    if (compared) draw("#plain", plain, { query });
+    draw("#boosted", boosted, { query, plain: plain.hits });
   };
 }
 
-async function discovery({ q, seed }) {
-  const { hits } = await get("discover", { q, size: DISCOVERED, explain: true, ...(seed === null ? {} : { seed }) });
+function summaryOf({ total, exact, hits, all_words }, plain) {
+  const top = hits.slice(0, plain.hits?.length ?? 0);
+  const entered = top.filter((hit) => !plain.hits.some(({ id }) => id === hit.id)).length;
+  return [
+    `${total.toLocaleString()}${exact ? "" : "+"} ${total === 1 ? "hit" : "hits"}`,
+    all_words === false ? " with only some of the words" : "",
+    entered ? `, ${entered} new in the top ${top.length}` : "",
+    hits.length === MAX_SIZE && total > MAX_SIZE ? `. The first ${MAX_SIZE} are shown.` : "",
+    plain ? "" : `. ${NO_MODEL}, so they are in the plain order.`,
+  ].join("");
+}
+
+async function discovery({ q, seed, size }) {
+  const found = await get("discover", { q, size: size ?? DISCOVERED, explain: true, ...(seed === null ? {} : { seed }) });
   return () => {
     const heading = q ? `Surprises among “${q}”` : "Things you would not have searched for";
-    const summary = hits.length ? "Press “Surprise me” for another handful." : "Nothing surprising here.";
-    showOnly(heading, summary, "#discovered");
-    draw("#discovered", hits);
+    const last = found.hits.length ? "These are all the surprises here." : "Nothing surprising here.";
+    showOnly(heading, found.more ? "Press “Surprise me” for another handful." : last, "#discovered");
+    draw("#discovered", found, { query: q });
   };
 }
 
 function welcome({ q }) {
-  if (about.index) return () => showOnly(`Search ${about.index}`, "Install a surprise model on it to see hits rise.");
+  if (about.index) return () => showOnly(`Search ${about.index}`, `${NO_MODEL}, so there are no surprises to show.`);
   const advice = "Start the service with --index to search for it too.";
+  if (!about.suggests) return () => showOnly("Nothing to search", "Start the service with --index or --terms.");
   return () => (q ? showOnly(`“${q}”`, advice) : showOnly("Describe a thing", "Its name is suggested as you type."));
 }
 
-function viewOf(state) {
-  if (!about.index) return welcome;
-  if (state.like !== null || (state.q.trim() && state.seed === null)) return comparison;
-  return about.installed === false ? welcome : discovery;
+async function view() {
+  // Asked again while the index has no model or is out of reach, since both can change.
+  if (!about.installed) describe(await request("about"));
+  const state = readState();
+  slider.value = state.strength;
+  if (state.q.length > MAX_QUERY) throw new Error(`this search is too long; keep it to ${MAX_QUERY.toLocaleString()} characters`);
+  if (!about.index) return welcome(state);
+  if (state.like !== null || (state.q.trim() && state.seed === null)) return comparison(state);
+  return about.installed === false ? welcome(state) : discovery(state);
 }
 
-function draw(selector, hits, plain) {
+function describe(description) {
+  about = description;
+  find("#where").textContent = about.index ?? "";
+  find("#surprise-me").hidden = !about.index || about.installed === false;
+  if (!about.suggests) return;
+  delete box.dataset.top;
+  box.placeholder = "Search, or describe it";
+}
+
+function draw(section, { hits, total, more = hits.length < total }, options) {
   const likeLink = (hit) => afresh({ like: hit.id });
-  drawHits(find(selector), hits, { fields: about.fields, show: about.show, plain, likeLink });
+  drawHits(find(`${section} .hits`), hits, { fields: about.fields, show: about.show, likeLink, ...options });
+  find(`${section} .more`).hidden = !more || hits.length >= MAX_SIZE;
 }
 
 function showOnly(heading, summary, ...parts) {
   find("#heading").textContent = heading;
   find("#summary").textContent = summary;
   find("#lead").hidden = !heading;
-  for (const part of ["#dial", "#compared", "#discovered", "#more", "#notice"]) {
+  for (const part of ["#dial", "#compared", "#plain", "#boosted h3", "#discovered", "#literal", "#notice"]) {
     find(part).hidden = !parts.includes(part);
   }
 }
 
-function complain({ message }) {
-  // The slider stays, so that one refused request does not pull it from under a finger.
-  showOnly("", "", "#notice", ...(find("#dial").hidden ? [] : ["#dial"]));
-  find("#notice").textContent = `${message[0].toUpperCase()}${message.slice(1)}.`;
+function complain({ message, status }, top) {
+  const { like } = readState();
+  const text = like !== null && [404, 422].includes(status) ? `there is no document with the id “${like}”; it may have been removed` : message;
+  find("#notice").hidden = false;
+  find("#notice span").textContent = `${text[0].toUpperCase()}${text.slice(1)}.`;
+  find("#retry").hidden = !(status >= 500);
+  find("#retry").onclick = () => render(address, top);
+  if (status === 503) timer = setTimeout(find("#retry").onclick, RETRY_MS * (1 + Math.random()));
 }
 
-async function render(url) {
+/** Draws the view that `url` names, and then scrolls to `top` if that is given. */
+async function render(url, top) {
   address = new URL(url, location);
-  const state = readState();
-  const mine = ++ticket;
-  document.title = state.q ? `${state.q} – Serendex` : "Serendex";
-  find("main").setAttribute("aria-busy", "true");
-  const drawing = await Promise.resolve(viewOf(state)(state)).catch((error) => () => complain(error));
-  if (mine !== ticket) return;
-  drawing();
-  find("main").setAttribute("aria-busy", "false");
+  const { q, rescue, like, seed } = readState();
+  const subject = JSON.stringify([q, rescue, like, seed]);
+  const mine = ++latest;
+  document.title = q ? `${q} – Serendex` : "Serendex";
+  find("main").ariaBusy = true;
+  clearTimeout(timer);
+  if (find("#notice").hidden || subject === drawn) timer = setTimeout(() => (find("#working").textContent = "Searching…"), SLOW_MS);
+  const outcome = await view().catch((error) => error);
+  if (mine !== latest) return;
+  clearTimeout(timer);
+  find("#working").textContent = "";
+  find("main").ariaBusy = false;
+  if (outcome instanceof Error) {
+    // Where only more of the same view, or another order, was asked for, what is on screen still holds.
+    if (subject !== drawn) showOnly("", "", "#notice");
+    if (subject !== drawn) drawn = null;
+    return complain(outcome, top);
+  }
+  outcome();
+  drawn = subject;
+  if (top !== undefined) scrollTo({ top });
 }
 
 function restore() {
-  render(location);
-  const { q, strength } = readState();
-  box.value = q;
-  slider.value = strength;
+  render(location, history.state?.top ?? 0);
+  box.value = readState().q;
 }
 
-function listen() {
-  addEventListener("popstate", restore);
-  find("#search").addEventListener("submit", (event) => {
-    event.preventDefault();
-    go(afresh({ q: box.value.trim() }));
-  });
-  find("#surprise-me").addEventListener("click", () => {
-    go(afresh({ q: box.value.trim(), seed: Math.floor(Math.random() * 1e6) }));
-  });
-  find("#more").addEventListener("click", () => {
-    go(link({ size: Math.min(readState().size + PAGE, MOST) }), { replace: true });
-  });
-  slider.addEventListener("input", () => render(link({ strength: slider.valueAsNumber })));
-  slider.addEventListener("change", () => history.replaceState(null, "", address));
-  find("main").addEventListener("click", async (event) => {
-    const like = event.target.closest("a.like");
-    if (!like || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    await go(like.href);
-    find("#heading").focus({ preventScroll: true });
-    scrollTo({ top: 0 });
-  });
+async function showMore(section) {
+  const length = (id) => find(`#${id} .hits`).children.length;
+  const longer = Math.min(length(section) + (section === "discovered" ? DISCOVERED : PAGE), MAX_SIZE);
+  const stacked = section !== "discovered" && find("#plain .more").checkVisibility();
+  const sizes = { size: longer, plain: stacked ? length("plain") : null };
+  await render(link(section === "plain" ? { plain: longer } : sizes));
+  keepPlace();
 }
 
-function start(description) {
-  about = description;
-  find("#where").textContent = about.index ?? "";
-  find("#surprise-me").hidden = !about.index || about.installed === false;
-  if (about.suggests) {
-    box.removeAttribute("top");
-    box.setAttribute("placeholder", "Search, or describe it");
-  }
-  listen();
-  restore();
-}
-
-request("about").then(start, complain);
+// The browser would restore the place before the hits are there, and so fall short of it.
+history.scrollRestoration = "manual";
+addEventListener("popstate", restore);
+let scrolling;
+addEventListener("scroll", () => {
+  clearTimeout(scrolling);
+  scrolling = setTimeout(() => drawn && find("main").ariaBusy === "false" && keepPlace(), 100);
+});
+addEventListener("beforeunload", () => drawn && keepPlace());
+find("#search").addEventListener("submit", (event) => {
+  event.preventDefault();
+  go(afresh({ q: box.value.trim() }));
+});
+find("#surprise-me").addEventListener("click", () => {
+  go(afresh({ q: box.value.trim(), seed: Math.floor(Math.random() * 1e6) }));
+});
+slider.addEventListener("input", () => render(link({ strength: slider.valueAsNumber })));
+slider.addEventListener("change", keepPlace);
+find("main").addEventListener("click", async (event) => {
+  if (event.target.matches(".more")) return showMore(event.target.parentElement.id);
+  if (!event.target.matches("a") || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  await go(event.target.href);
+  find("#heading").focus({ preventScroll: true });
+});
+restore();

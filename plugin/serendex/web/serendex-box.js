@@ -1,42 +1,43 @@
-// <serendex-box>: a search box that suggests terms while you type. An ARIA combobox that works in any form.
+// Suggests terms under a search input while you type, as an ARIA combobox. Without it the input still works.
 //
-//   <script src="https://search.example.com/serendex-box.js" defer></script>
-//   <form action="/results"><serendex-box name="q"></serendex-box></form>
+//   <form action="/results"><input name="q" data-serendex="https://search.example/suggest"></form>
+//   <script>addEventListener("load", () => import("https://search.example/serendex-box.js"))</script>
 //
-// A classic script, not a module, so that it can tell which service it came from.
+// It also defines <serendex-box>, an element that brings its own input.
 (() => {
   if (customElements.get("serendex-box")) return;
 
-  const HOME = new URL(".", document.currentScript?.src || location.href).href;
-  const MAX_LENGTH = 1000;
+  const ENDPOINT = new URL("suggest", document.currentScript?.src || location.href).href;
+  const MAX_LENGTH = 1000; // The service's limit.
+  const MAX_PENDING = 4; // A browser opens six connections to a host, and the page may need the others.
+  const TIMEOUT_MS = 4000;
+  const OUTDATED_MS = 1000; // How long suggestions for earlier text stay open.
   const IME_KEY = 229; // Safari ends the composition before it reports the Enter that confirmed it.
 
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(`
-    :host { display: block; position: relative; }
-    :host([hidden]), [hidden] { display: none; }
-    input {
+    :host(serendex-box:not([hidden])) { display: block; }
+    :host(serendex-box) input {
       box-sizing: border-box; width: 100%; padding: 0.6em 0.8em; font: inherit;
       color: var(--serendex-text, FieldText); background: var(--serendex-background, Field);
       border: 1px solid var(--serendex-border, GrayText); border-radius: var(--serendex-radius, 0.4em);
     }
-    ul {
-      position: absolute; z-index: 10; inset: calc(100% + 0.3em) 0 auto; margin: 0; padding: 0.3em;
-      list-style: none; text-align: start;
+    .serendex-status { position: fixed; top: 0; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
+    :where(.serendex-list) {
+      box-sizing: border-box; inset: auto; margin: 4px 0; padding: 0.3em; text-align: start;
       color: var(--serendex-text, CanvasText); background: var(--serendex-background, Canvas);
       border: 1px solid var(--serendex-border, GrayText); border-radius: var(--serendex-radius, 0.4em);
       box-shadow: 0 0.6em 1.6em rgb(0 0 0 / 0.18);
+      & > * {
+        display: grid; grid-template-columns: minmax(0, 1fr) auto; column-gap: 1em; align-items: baseline;
+        padding: 0.45em 0.6em; border-radius: calc(var(--serendex-radius, 0.4em) * 0.6); cursor: pointer;
+      }
+      & > :hover, & > [aria-selected="true"] { background: var(--serendex-active, rgb(128 128 128 / 0.2)); }
+      & > [aria-selected="true"] { outline: 2px solid var(--serendex-accent, Highlight); outline-offset: -2px; }
+      & > * > * { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+      & small { font-size: 0.78em; opacity: 0.8; }
+      & [part="description"] { grid-column: 1 / -1; }
     }
-    li {
-      display: grid; grid-template-columns: minmax(0, 1fr) auto; column-gap: 1em; align-items: baseline;
-      padding: 0.45em 0.6em; border-radius: calc(var(--serendex-radius, 0.4em) * 0.6); cursor: pointer;
-    }
-    li:hover, li[aria-selected="true"] { background: var(--serendex-active, rgb(128 128 128 / 0.2)); }
-    li[aria-selected="true"] { outline: 2px solid var(--serendex-accent, Highlight); outline-offset: -2px; }
-    li > * { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
-    small { font-size: 0.78em; opacity: 0.8; }
-    [part="description"] { grid-column: 1 / -1; }
-    [role="status"] { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
   `);
 
   // Text only ever enters the page as text nodes.
@@ -47,136 +48,237 @@
     return made;
   }
 
-  class SerendexBox extends HTMLElement {
-    static formAssociated = true;
-    static observedAttributes = ["value", "label", "placeholder"];
+  // Decomposed, so that a Korean syllable starts with its half-composed forms.
+  const continues = (text, start) => text.normalize("NFD").startsWith(start.normalize("NFD"));
+  const enhanced = new WeakSet();
+  let lists = 0;
 
-    #internals = this.attachInternals();
-    #input = element("input", {
-      part: "input", type: "text", role: "combobox", maxlength: MAX_LENGTH, enterkeyhint: "search",
-      autocomplete: "off", autocapitalize: "off", spellcheck: "false",
-      "aria-label": "Search", "aria-autocomplete": "list", "aria-controls": "list", "aria-expanded": "false",
-    });
-    #list = element("ul", { part: "list", id: "list", role: "listbox", "aria-label": "Suggestions", hidden: "" });
-    #status = element("div", { role: "status" });
-    #terms = [];
-    #active = -1;
-    // Raised by each request and by each closing. A reply is shown only if it still holds the latest ticket.
-    #ticket = 0;
+  /** Adds the list to `input`. `control` is what the form sees, and `setting` reads an option by name. */
+  function enhance(input, control, setting) {
+    const root = input.getRootNode();
+    const id = `serendex-list-${++lists}`;
+    // A popover is drawn above everything, so no dialog or `overflow` clips it.
+    const list = element("div", { id, class: "serendex-list", part: "list", popover: "manual", role: "listbox" });
+    const status = element("div", { class: "serendex-status", role: "status" });
+    let pending = []; // Requests, the oldest first.
+    let shown = { text: "", terms: [] };
+    let active = -1;
+    let expiry;
 
-    constructor() {
-      super();
-      const root = this.attachShadow({ mode: "open", delegatesFocus: true });
-      root.adoptedStyleSheets = [sheet];
-      root.append(this.#input, this.#list, this.#status);
-      // Input during composition is not ignored: Android keyboards compose every word.
-      this.#input.addEventListener("input", () => this.#typed());
-      this.#input.addEventListener("keydown", (event) => this.#pressed(event));
-      this.#input.addEventListener("blur", () => this.#close());
-      // A press on the list must not blur the input, or the list would be gone before the click.
-      this.#list.addEventListener("mousedown", (event) => event.preventDefault());
-      this.#internals.setFormValue("");
-    }
-
-    get value() {
-      return this.#input.value;
-    }
-
-    set value(text) {
-      this.#input.value = text;
-      this.#internals.setFormValue(this.#input.value);
-      this.#close();
-    }
-
-    attributeChangedCallback(name, _, text) {
-      if (name === "value") this.value = text ?? "";
-      if (name === "label") this.#input.setAttribute("aria-label", text ?? "Search");
-      if (name === "placeholder") this.#input.placeholder = text ?? "";
-    }
-
-    formResetCallback() {
-      this.value = this.getAttribute("value") ?? "";
-    }
-
-    #typed() {
-      this.#internals.setFormValue(this.value);
-      this.#activate(-1);
-      this.#suggest();
-    }
-
-    async #suggest() {
-      const top = this.getAttribute("top") ?? "6";
-      if (!this.value.trim() || top === "0") return this.#close();
-      const ticket = ++this.#ticket;
-      const url = new URL(this.getAttribute("endpoint") ?? `${HOME}suggest`, location.href);
-      const wanted = { q: this.value, top, counts: this.hasAttribute("counts") };
+    async function suggest() {
+      const text = input.value;
+      const top = setting("top") ?? "6";
+      if (!text.trim() || text.length > MAX_LENGTH || top === "0") return close();
+      if (!continues(text, shown.text) && !continues(shown.text, text)) show([]);
+      expiry ??= setTimeout(show, OUTDATED_MS, []);
+      abort((earlier, place) => !continues(text, earlier.text) || place >= MAX_PENDING - 1);
+      const request = Object.assign(new AbortController(), { text });
+      pending.push(request);
+      const url = new URL(setting("endpoint") || ENDPOINT, location.href);
+      const wanted = { q: text, top, counts: setting("counts") !== null };
       for (const [name, value] of Object.entries(wanted)) url.searchParams.set(name, value);
-      // Suggestions are a help, not a need: without them this is still a search box.
-      const reply = await fetch(url).then((response) => response.json()).catch(() => ({}));
-      if (ticket === this.#ticket) this.#show(reply.suggestions ?? []);
+      const signal = AbortSignal.any([request.signal, AbortSignal.timeout(TIMEOUT_MS)]);
+      // Suggestions are optional: a failed request shows none.
+      const reply = await fetch(url, { signal }).then((response) => response.json()).catch(() => ({}));
+      if (!pending.includes(request)) return;
+      abort((_, place) => place <= pending.indexOf(request));
+      show(reply.suggestions ?? [], text);
     }
 
-    #show(suggestions) {
-      const chosen = this.#terms[this.#active];
-      this.#terms = suggestions.map(({ term }) => term);
-      this.#list.replaceChildren(...suggestions.map((suggestion, place) => this.#option(suggestion, place)));
-      this.#list.hidden = !suggestions.length;
-      this.#input.setAttribute("aria-expanded", String(suggestions.length > 0));
-      this.#status.textContent = suggestions.length ? `Suggestions: ${suggestions.length}` : "";
-      this.#activate(this.#terms.indexOf(chosen));
+    function abort(isOutdated) {
+      const outdated = pending.filter(isOutdated);
+      pending = pending.filter((request) => !outdated.includes(request));
+      for (const request of outdated) request.abort();
     }
 
-    #option({ term, hits, description }, place) {
-      const option = element("li", { part: "option", role: "option", id: `option-${place}` });
-      option.append(element("span", { part: "term" }, term));
-      if (hits != null) {
-        option.append(element("small", { part: "hits" }, `${hits.toLocaleString()} ${hits === 1 ? "hit" : "hits"}`));
+    function show(suggestions, text = input.value) {
+      const chosen = shown.terms[active];
+      const open = suggestions.length > 0;
+      clearTimeout(expiry);
+      expiry = text === input.value ? null : setTimeout(show, OUTDATED_MS, []);
+      shown = { text, terms: suggestions.map(({ term }) => term) };
+      list.replaceChildren(...suggestions.map(option));
+      if (list.isConnected) list.togglePopover(open);
+      for (const type of ["scroll", "resize"]) (open ? addEventListener : removeEventListener)(type, place, true);
+      if (open) place();
+      input.ariaExpanded = open;
+      status.textContent = open ? `Suggestions: ${suggestions.length}` : "";
+      activate(shown.terms.indexOf(chosen));
+    }
+
+    function close() {
+      abort(() => true);
+      show([]);
+    }
+
+    function option({ term, hits, description }, place) {
+      const made = element("div", { part: "option", role: "option", id: `${id}-${place}` });
+      const add = (tag, part, text) => made.append(element(tag, { part }, text));
+      add("span", "term", term);
+      if (hits != null) add("small", "hits", `${hits.toLocaleString()} ${hits === 1 ? "hit" : "hits"}`);
+      if (description) add("small", "description", description);
+      made.addEventListener("click", () => {
+        const allowed = search(term);
+        input.blur(); // Fires `change`.
+        input.focus();
+        if (allowed) submit();
+      });
+      return made;
+    }
+
+    /** Below the input, or above it where it does not fit below and there is more room. */
+    function place() {
+      const { top, bottom, left, width } = input.getBoundingClientRect();
+      const height = document.documentElement.clientHeight;
+      const above = height - bottom < Math.min(top, list.scrollHeight);
+      list.style.inset = above ? `auto auto ${height - top}px ${left}px` : `${bottom}px auto auto ${left}px`;
+      list.style.width = `${width}px`;
+      list.style.maxHeight = `${(above ? top : height - bottom) - 8}px`;
+    }
+
+    function activate(place) {
+      active = place;
+      [...list.children].forEach((option, at) => (option.ariaSelected = at === place));
+      if (place < 0) return input.removeAttribute("aria-activedescendant");
+      input.setAttribute("aria-activedescendant", `${id}-${place}`);
+      list.children[place].scrollIntoView({ block: "nearest" });
+    }
+
+    /** Puts `text` in the input and announces the search. False if the page cancels it. */
+    function search(text) {
+      if (text !== input.value) {
+        // As typing does, and unlike setting `value`, this keeps undo, the `change` event and React working.
+        input.select();
+        document.execCommand("insertText", false, text);
       }
-      if (description) {
-        option.append(element("small", { part: "description" }, description));
-      }
-      option.addEventListener("click", () => this.#submit(term));
-      return option;
+      close();
+      const options = { detail: { text }, bubbles: true, composed: true, cancelable: true };
+      return control.dispatchEvent(new CustomEvent("serendex-search", options));
     }
 
-    #activate(place) {
-      this.#active = place;
-      [...this.#list.children].forEach((option, at) => option.setAttribute("aria-selected", at === place));
-      if (place < 0) return this.#input.removeAttribute("aria-activedescendant");
-      this.#input.setAttribute("aria-activedescendant", `option-${place}`);
-      this.#list.children[place].scrollIntoView({ block: "nearest" });
+    /** As Enter does in any input: through the form's default button, if it has one. */
+    function submit() {
+      const button = [...(control.form?.elements ?? [])].find(({ type }) => type === "submit");
+      if (button) button.click();
+      else control.form?.requestSubmit();
     }
 
-    #close() {
-      this.#ticket++;
-      this.#show([]);
-    }
-
-    #pressed(event) {
+    function pressed(event) {
       if (event.isComposing || event.keyCode === IME_KEY) return;
-      const open = this.#terms.length > 0;
+      const stops = shown.terms.length + 1; // The typed text is one of them, so there is a way back to it.
       const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-      if (step && open) {
-        // The typed text is one of the stops, so there is always a way back to it.
-        const stops = this.#terms.length + 1;
-        this.#activate(((this.#active + 1 + step + stops) % stops) - 1);
+      if (step && stops > 1) {
+        activate(((active + 1 + step + stops) % stops) - 1);
       } else if (step) {
-        this.#suggest();
+        suggest();
       } else if (event.key === "Enter") {
-        this.#submit(this.#terms[this.#active] ?? this.value);
+        // The browser itself submits the form of an ordinary input.
+        if (search(shown.terms[active] ?? input.value)) return control === input || submit();
       } else if (event.key === "Escape") {
-        this.#close();
-        if (!open) return; // It may be meant for a dialog around the box.
+        close();
+        if (stops === 1) return; // It may be meant for a dialog around the box.
       } else {
         return;
       }
       event.preventDefault();
     }
 
-    #submit(text) {
-      this.value = text;
-      const options = { detail: { text }, bubbles: true, composed: true, cancelable: true };
-      if (this.dispatchEvent(new CustomEvent("serendex-search", options))) this.#internals.form?.requestSubmit();
+    enhanced.add(input);
+    list.ariaLabel = "Suggestions";
+    if (!root.adoptedStyleSheets.includes(sheet)) root.adoptedStyleSheets.push(sheet);
+    // Not beside the input, where it would upset the site's selectors.
+    (input.closest("dialog, [popover], main, body") ?? root).append(list, status);
+    Object.assign(input, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: false }).setAttribute("aria-controls", id);
+    // Input during composition is not ignored: Android keyboards compose every word.
+    input.addEventListener("input", () => {
+      activate(-1);
+      if (input.matches(":focus")) suggest();
+    });
+    input.addEventListener("keydown", pressed);
+    input.addEventListener("blur", close);
+    // A press on the list must not blur the input, or the list would be gone before the click.
+    list.addEventListener("mousedown", (event) => event.preventDefault());
+    // The browser's own list would cover ours. But it restores text after Back only with autocomplete on.
+    if (!input.autocomplete) {
+      input.addEventListener("input", () => (input.autocomplete = "off"));
+      for (const type of ["blur", "serendex-search"]) input.addEventListener(type, () => input.removeAttribute("autocomplete"));
+    }
+    if (input.matches(":focus") && input.value !== input.defaultValue) suggest();
+    return close;
+  }
+
+  function enhanceMarked(input) {
+    if (!input.matches?.("input[data-serendex]") || enhanced.has(input)) return;
+    enhance(input, input, (name) => input.dataset[name === "endpoint" ? "serendex" : name] ?? null);
+  }
+
+  const enhanceAll = () => document.querySelectorAll("input[data-serendex]").forEach(enhanceMarked);
+  enhanceAll();
+  addEventListener("DOMContentLoaded", enhanceAll);
+  addEventListener("focusin", (event) => enhanceMarked(event.composedPath()[0])); // For inputs added later.
+
+  /** The form cannot see an input in a shadow root, so the element passes its state in and out. */
+  class SerendexBox extends HTMLElement {
+    static formAssociated = true;
+    static observedAttributes = ["value", "label", "placeholder", "required"];
+
+    #internals = this.attachInternals();
+    #input = element("input", {
+      part: "input", maxlength: MAX_LENGTH, enterkeyhint: "search", "aria-label": "Search",
+      autocomplete: "off", autocapitalize: "off", spellcheck: "false",
+    });
+    #close;
+
+    constructor() {
+      super();
+      this.attachShadow({ mode: "open", delegatesFocus: true }).append(this.#input);
+      this.#close = enhance(this.#input, this, (name) => this.getAttribute(name));
+      this.#input.addEventListener("input", () => this.#report());
+      this.#input.addEventListener("change", () => this.dispatchEvent(new Event("change", { bubbles: true })));
+      // A site's shortcuts cannot tell that this is a text field, and would take the key.
+      for (const type of ["keydown", "keypress"]) {
+        this.addEventListener(type, (event) => event.key?.length === 1 && !event.ctrlKey && !event.metaKey && event.stopPropagation());
+      }
+    }
+
+    connectedCallback() {
+      for (const name of ["value", "required", "disabled"].filter((name) => Object.hasOwn(this, name))) {
+        const early = this[name]; // Set before this script ran, it hides the class's own property.
+        delete this[name];
+        this[name] = early;
+      }
+      if (!this.hasAttribute("label")) this.#input.ariaLabel = this.#internals.labels[0]?.textContent.trim() || "Search";
+      this.#report();
+    }
+
+    get form() { return this.#internals.form; }
+    get required() { return this.hasAttribute("required"); }
+    set required(on) { this.toggleAttribute("required", on); }
+    get disabled() { return this.hasAttribute("disabled"); }
+    set disabled(on) { this.toggleAttribute("disabled", on); }
+    get value() { return this.#input.value; }
+    set value(text) {
+      this.#input.value = text;
+      this.#report();
+      this.#close();
+    }
+
+    attributeChangedCallback(name, _, text) {
+      if (name === "value") this.#input.value = text ?? "";
+      if (name === "label") this.#input.ariaLabel = text ?? "Search";
+      if (name === "placeholder") this.#input.placeholder = text ?? "";
+      if (name === "required") this.#input.required = text !== null;
+      this.#report();
+    }
+
+    formDisabledCallback(disabled) { this.#input.disabled = disabled; }
+    formResetCallback() { this.value = this.getAttribute("value") ?? ""; }
+    formStateRestoreCallback(text) { this.value = text; }
+
+    #report() {
+      const { value, validity, validationMessage } = this.#input;
+      this.#internals.setFormValue(value);
+      this.#internals.setValidity(validationMessage ? validity : {}, validationMessage, this.#input);
     }
   }
 

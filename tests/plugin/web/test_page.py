@@ -1,21 +1,17 @@
-"""The page and its search box, in headless Chromium, against the real service and engine."""
-
-import os
-import shutil
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+"""The page, against the real service and engine: in Chromium, and its main path in Firefox too."""
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support.serving import HOSTILE, served
+from serendex_indexer.cluster.connection import Cluster
+from tests.support.serving import HOSTILE, Relay, served
+from tests.support.shop import fill, snacks
 
 SALTY = "thin fried salty slices"
 PHONE = {"width": 340, "height": 700}
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
@@ -24,17 +20,9 @@ def web(whole):
         yield client
 
 
-@pytest.fixture(scope="module")
-def browser():
-    names = (os.environ.get("SERENDEX_CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
-    with sync_playwright() as playwright:
-        # With none on PATH, the one from `playwright install chromium`.
-        yield playwright.chromium.launch(executable_path=next(filter(None, map(shutil.which, names)), None))
-
-
 @pytest.fixture
-def page(browser, web):
-    with browser.new_context(base_url=str(web.base_url), reduced_motion="reduce") as context:
+def page(chromium, web):
+    with chromium.new_context(base_url=str(web.base_url), reduced_motion="reduce") as context:
         page, errors = context.new_page(), []
         page.on("pageerror", lambda error: errors.append(error))
         yield page
@@ -60,9 +48,8 @@ def hold(page, pattern):
     page.route(pattern, lambda route: held.append(route), times=1)
 
     def release():
-        with page.expect_event("requestfinished", lambda request: request.url == held[0].request.url):
-            held[0].continue_()
-        page.wait_for_timeout(100)  # For the page to act on it, if it wrongly would.
+        held[0].continue_()
+        page.wait_for_timeout(300)  # For the page to act on it, if it wrongly would.
 
     return release
 
@@ -114,7 +101,7 @@ def test_clashing_words_are_marked_with_their_topics(page):
     page.goto("/?q=window.broken")
     hit = page.locator("#boosted .hit").first
     expect(hit.locator("mark")).to_have_text(["Guitar", "Banjo", "Pretzels", "Popcorn"])
-    expect(hit.locator(".topic")).to_have_count(2)
+    expect(hit.locator(".thing")).to_have_count(2)
 
 
 def test_surprise_me_more_like_this_and_back(page, box, web):
@@ -132,9 +119,9 @@ def test_surprise_me_more_like_this_and_back(page, box, web):
     expect(page.locator("#discovered")).to_be_visible()
 
 
-def test_markup_in_a_term_a_title_and_the_url_stays_text(browser, web):
+def test_markup_in_a_term_a_title_and_the_url_stays_text(chromium, web):
     # Without the content security policy, so that the page's own care is what is tested.
-    with browser.new_context(base_url=str(web.base_url), bypass_csp=True) as context:
+    with chromium.new_context(base_url=str(web.base_url), bypass_csp=True) as context:
         page = context.new_page()
         page.goto("/", wait_until="networkidle")
         page.get_by_role("combobox").fill("hostile markup in a page")
@@ -150,7 +137,8 @@ def test_markup_in_a_term_a_title_and_the_url_stays_text(browser, web):
 
 def test_a_late_suggestion_does_not_replace_a_newer_one(page, box):
     release = hold(page, "**/suggest?*")
-    box.fill(SALTY)
+    with page.expect_request("**/suggest?*"):
+        box.fill(SALTY)
     box.fill("unwanted email sent in bulk")
     expect(page.get_by_role("option").first).to_contain_text("spam")
     release()
@@ -195,20 +183,138 @@ def test_the_enter_that_confirms_japanese_input_does_not_submit(page, box):
     expect(page).to_have_url("/?q=%E5%AF%BF%E5%8F%B8")
 
 
-def test_another_site_adds_the_box_with_one_script_tag(page, whole, tmp_path):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site:
-        threading.Thread(target=site.serve_forever, daemon=True).start()
-        origin = f"http://127.0.0.1:{site.server_port}"
-        with served(terms=whole["terms"], origins=[origin]) as service:
-            (tmp_path / "index.html").write_text(
-                f'<script src="{service.base_url}/serendex-box.js" defer></script>'
-                '<form action="/"><serendex-box name="words"></serendex-box></form>'
-            )
-            page.goto(origin)
-            page.get_by_role("combobox").fill(SALTY)
-            page.get_by_role("option", name="potato chips").click()
-            expect(page).to_have_url(f"{origin}/?words=potato+chips")
-        site.shutdown()
+def test_the_main_path_works_in_each_browser(tab, web):
+    texts = "[...document.querySelectorAll('{}')].map((each) => each.textContent)".format
+    tab.open(str(web.base_url))
+    tab.wait_for(f"{texts('#discovered .title')}.length > 0")
+    tab.click("document.querySelector('#box')")
+    tab.type(SALTY)
+    tab.wait_for(f"{texts('[part=term]')}[0] ?? null", "potato chips")
+    tab.press("ArrowDown")
+    tab.press("Enter")
+    tab.wait_for(texts("#boosted .title"), titles(web, "/search", q="potato chips"))
+    tab.click("document.querySelector('#boosted .more')")
+    tab.wait_for(texts("#boosted .title"), titles(web, "/search", q="potato chips", size=20))
+    tab.evaluate("document.querySelector('#boosted .hit:last-child').scrollIntoView()")
+    place = tab.evaluate("Math.round(scrollY)")
+    tab.click("document.querySelector('#boosted .hit:last-child .like')")
+    tab.wait_for(f"[{texts('h2')}[0].startsWith('More like'), scrollY]", [True, 0])
+    for step in (tab.back, tab.reload):
+        step()
+        tab.wait_for(f"[{texts('#boosted .title')}.length, Math.round(scrollY)]", [20, place])
+    assert place > 500
+
+
+def test_every_result_can_be_read_on_a_phone(page, cluster, index):
+    stem = "Stainless steel kettle, " * 10
+    filler = "<p style='color: red'>Lorem ipsum dolor sit amet.</p>" * 20
+    body = f"<div class='{'x' * 300}'><style>p {{}}</style>{filler}<p>It <b>des</b>cales fish &amp; jalapeños.</p>{filler}"
+    maker = "The Amalgamated Kettle and Teapot Manufacturing Company of Greater Manchester"
+    fill(
+        cluster,
+        index,
+        {
+            colour: {"title": stem + colour, "body": body, "maker": maker}
+            for colour in ("red", "green", "blue")
+        },
+    )
+    page.set_viewport_size(PHONE)
+    with served(cluster=cluster, index=index, fields=["title", "body"], show=["maker"]) as service:
+        page.goto(f"{service.base_url}/?q=descales+jalapenos+amet+fish")
+        expect(page.locator("#boosted .title")).to_have_text(
+            [stem + colour for colour in ("red", "green", "blue")]
+        )
+    hit = page.locator("#boosted .hit").first
+    expect(hit.locator(".excerpt")).to_contain_text("amet. It descales fish & jalapeños. Lorem")
+    expect(hit.locator(".excerpt b")).to_contain_text(["descales", "fish", "jalapeños"])
+    assert len(hit.locator(".excerpt").text_content()) < 230
+    expect(hit.locator(".details")).to_have_text(maker)
+    cut = "(parts) => parts.some((part) => part.scrollWidth > part.clientWidth || part.scrollHeight > part.clientHeight)"
+    assert not page.locator(".title, .excerpt, .details").evaluate_all(cut)
+    hit.get_by_role("button", name="Read all").click()
+    assert hit.locator(".excerpt").text_content().count("Lorem") == 40
+
+
+def test_on_a_phone_each_list_has_its_own_show_more(page):
+    page.set_viewport_size(PHONE)
+    page.goto("/?q=potato+chips")
+    for section, lengths in (("#boosted", (20, 10)), ("#plain", (20, 20))):
+        page.locator(section).get_by_role("button", name="Show more").click()
+        for shown, length in zip(("#boosted", "#plain"), lengths, strict=True):
+            expect(page.locator(f"{shown} .hit")).to_have_count(length)
+
+
+def test_a_slow_search_shows_that_it_is_working(page, box):
+    release = hold(page, "**/search?q=chips*")
+    box.fill("chips")
+    box.press("Enter")
+    expect(page.get_by_text("Searching…")).to_be_in_viewport()
+    release()
+    expect(page.get_by_text("Searching…")).to_be_hidden()
+
+
+def test_a_failed_show_more_keeps_the_hits_and_can_be_retried(page):
+    page.clock.install()
+    page.goto("/?q=potato+chips")
+    expect(page.locator("#boosted .hit")).to_have_count(10)
+    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 5"))  # So that no retry comes by itself.
+    page.route("**/search?*", lambda route: route.abort())
+    page.get_by_role("button", name="Show more").click()
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+    expect(page.locator("#boosted .hit:visible")).to_have_count(10)
+    page.unroute("**/search?*")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("#boosted .hit:visible")).to_have_count(20)
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_after_an_outage_the_view_comes_back_by_itself(page, whole):
+    relay = Relay(whole["cluster"].transport, down=True)
+    with served(**{**whole, "cluster": Cluster(relay)}) as service:
+        page.goto(f"{service.base_url}/?q=potato+chips")
+        expect(page.get_by_role("alert")).to_contain_text("The search cluster does not answer")
+        relay.down = False
+        expect(page.locator("#boosted .title").first).to_contain_text("Chips")
+        expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_an_index_with_no_model_and_a_missing_index_are_told_plainly(page, cluster, index):
+    fill(cluster, index, snacks(30), prefix=None)
+    with served(cluster=cluster, index=index, fields=["title"]) as service:
+        for address in ("/", "/?q=chips"):
+            page.goto(f"{service.base_url}{address}")
+            expect(page.locator("#summary")).to_contain_text("No surprise model is installed")
+        expect(page.locator(".hit:visible")).to_have_count(10)
+        expect(page.get_by_role("slider")).to_be_hidden()
+        cluster.request("DELETE", f"/{index}")
+        page.reload()
+        expect(page.get_by_role("alert")).to_contain_text(f"The index {index} does not exist.")
+
+
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [
+        ("/?like=nobody", "There is no document with the id “nobody”"),
+        ("/?like=" + "a" * 600, "There is no document with the id"),
+        ("/?q=" + "a" * 1001, "This search is too long"),
+        ("/shop/chips", "There is no page at this address"),
+    ],
+    ids=lambda value: value[:14],
+)
+def test_a_bad_address_gets_a_plain_message_and_a_way_on(page, address, message):
+    page.goto(address)
+    expect(page.get_by_text(message)).to_be_visible()
+    expect(page.get_by_role("button", name="Try again")).to_be_hidden()
+    page.get_by_role("link").first.click()
+    expect(page.locator("#discovered .hit").first).to_be_visible()
+
+
+def test_discovery_shows_more_until_it_says_that_there_are_no_more(page, box):
+    more = page.get_by_role("button", name="Show more")
+    while more.is_visible():
+        more.click()
+        expect(page.locator("main")).to_have_attribute("aria-busy", "false")
+    expect(page.locator("#summary")).to_have_text("These are all the surprises here.")
 
 
 def test_the_page_works_with_terms_alone_and_with_an_index_alone(page, whole):
