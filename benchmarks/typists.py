@@ -8,9 +8,11 @@ import argparse
 import asyncio
 import random
 import re
+import resource
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,13 +20,15 @@ from pathlib import Path
 from urllib.parse import quote
 
 import psutil
+import uvloop
 
 from serendex.files.rows import read_rows
 
 KEYS_PER_SECOND = 5
 LONGEST = 60  # Characters typed before a person starts on the next search.
 BROWSER_CONNECTIONS = 6
-PATIENCE_MS = 100  # Past this p99, or at the first refusal, the service counts as saturated.
+MAX_P99_MS = 100  # Past this, or at the first refusal, the service counts as saturated.
+CROWDS = (50, 100, 150, 200, 300, 400, 500, 650, 800, 1000, 1250, 1500)
 
 Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -48,7 +52,7 @@ class Outcome:
 
     @property
     def saturated(self) -> bool:
-        return self.refused > 0 or self.p99 > PATIENCE_MS
+        return self.refused > 0 or self.p99 > MAX_P99_MS
 
 
 @contextmanager
@@ -70,10 +74,12 @@ def running(*options: object) -> Iterator[Service]:
 
 def type_at(service: Service, texts: Sequence[str], *, people: int, seconds: float) -> Outcome:
     async def crowd() -> list[list[float | None]]:
-        each = [_person(service.port, texts, seconds, random.Random(seed)) for seed in range(people)]
+        each = [
+            _person(service.port, texts, seconds, random.Random(f"{people} {at}")) for at in range(people)
+        ]
         return await asyncio.gather(*each)
 
-    waits = [wait for person in asyncio.run(crowd()) for wait in person]
+    waits = [wait for person in uvloop.run(crowd()) for wait in person]
     answered = [1000 * wait for wait in waits if wait is not None]
     cuts = statistics.quantiles(answered, n=100)
     return Outcome(people, cuts[49], cuts[98], len(waits) - len(answered))
@@ -81,17 +87,18 @@ def type_at(service: Service, texts: Sequence[str], *, people: int, seconds: flo
 
 def crowds(service: Service, texts: Sequence[str], *, seconds: float) -> Iterator[Outcome]:
     """Fifty people, then more and more of them until the service saturates."""
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(
+        resource.RLIMIT_NOFILE, (min(most_files, BROWSER_CONNECTIONS * CROWDS[-1] + 100), most_files)
+    )
     type_at(service, texts, people=10, seconds=2)
-    people = 50
-    while True:
+    for people in CROWDS:
         yield (outcome := type_at(service, texts, people=people, seconds=seconds))
         if outcome.saturated:
             return
-        people = round(people * 1.25)
 
 
 async def _person(port: int, texts: Sequence[str], seconds: float, draw: random.Random) -> list[float | None]:
-    loop = asyncio.get_running_loop()
     connections: asyncio.LifoQueue[Connection | None] = asyncio.LifoQueue()
     for _ in range(BROWSER_CONNECTIONS):
         connections.put_nowait(None)
@@ -101,20 +108,20 @@ async def _person(port: int, texts: Sequence[str], seconds: float, draw: random.
         try:
             if connection is None or connection[0].at_eof():
                 connection = await asyncio.open_connection("127.0.0.1", port)
-            return loop.time() - pressed if await _suggest(connection, typed) else None
+            return time.perf_counter() - pressed if await _suggest(connection, typed) else None
         except (OSError, asyncio.IncompleteReadError):
             connection = None
             return None
         finally:
             connections.put_nowait(connection)
 
-    keys, text, length, when = [], "", 0, loop.time()
+    keys, text, length, when = [], "", 0, time.perf_counter()
     end = when + seconds
     while (when := when + draw.expovariate(KEYS_PER_SECOND)) < end:
         if length == len(text):
             text, length = draw.choice(texts)[:LONGEST], 0
         length += 1
-        await asyncio.sleep(when - loop.time())
+        await asyncio.sleep(when - time.perf_counter())
         keys.append(asyncio.create_task(key(text[:length], when)))
     return await asyncio.gather(*keys)
 

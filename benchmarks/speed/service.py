@@ -1,13 +1,17 @@
-"""Each HTTP route's time on the demo's foods, and fifty people typing at once."""
+"""Each HTTP route's time on the demo's foods, a keystroke beside the engine's own, and crowds that type."""
 
 import http.client
 import json
 import random
+import re
+import socket
 import statistics
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
+
+from more_itertools import divide
 
 from benchmarks import typists
 from benchmarks.harness import Bench, Row, command
@@ -18,6 +22,7 @@ from serendex_models.surprise.model import SurpriseModel
 
 CALLS = 200
 CROWD_SECONDS = 6
+WARM_UP_PASSES = 4  # The engine's compiler needs thousands of queries.
 
 Call = tuple[str, bytes | None]
 
@@ -36,19 +41,109 @@ def routes(bench: Bench) -> Iterator[Row]:
 
 
 def typing(bench: Bench) -> Iterator[Row]:
-    texts = [row["text"] for row in bench.rows("terms/computing_en.train")]
-    glossary, rows = bench.scratch / "glossary", bench.data / "terms/computing_en.train.jsonl.gz"
-    command("train", "terms", rows, "--term", "term", "--text", "text", "--out", glossary)
-    for name, model in {"the foods' terms": bench.work / "terms", "a glossary's terms": glossary}.items():
-        with typists.running("--terms", model) as service:
-            outcomes = list(typists.crowds(service, texts, seconds=CROWD_SECONDS))
-            fifty, last = outcomes[0], outcomes[-1]
-            yield Row(f"Fifty people typing five keys a second, {name}, p50", fifty.p50, "ms")
-            yield Row("The same, p99", fifty.p99, "ms")
-            yield Row(
-                f"The same service saturates (p99 over {typists.PATIENCE_MS} ms) at", last.people, "people"
-            )
-            yield Row("Its memory after that", service.megabytes, "MB")
+    """A shop's titles, a model mined from them, and a service that checks each suggestion in their index."""
+    index, terms = bench.index("shop"), bench.scratch / "shop-terms"
+    titles = bench.data / "surprise/products.corpus.jsonl.gz"
+    command("train", "terms", titles, "--text", "title", "--out", terms)
+    fill_shop(bench, index)
+    with typists.running(
+        "--terms", terms, "--index", index, "--field", "title", "--url", bench.url
+    ) as service:
+        wait_for_snapshot(service)
+        yield from keystrokes(bench, service, index)
+        yield from _crowds(
+            service, "a shop's queries", [row["query"] for row in bench.rows("terms/shop.typed")]
+        )
+        yield from _crowds(
+            service, "descriptions", [row["text"] for row in bench.rows("terms/shop.described")]
+        )
+        yield Row("The service's memory after that", service.megabytes, "MB")
+
+
+def fill_shop(bench: Bench, index: str) -> None:
+    mappings = {
+        "properties": {"title": {"type": "text", "copy_to": "typed"}, "typed": {"type": "search_as_you_type"}}
+    }
+    bench.cluster.request("PUT", path(index), body={"mappings": mappings})
+    load(
+        bench.cluster,
+        ({"title": row["title"]} for row in bench.rows("surprise/products.corpus")),
+        index=index,
+    )
+    bench.cluster.request("POST", path(index, "_forcemerge"), params={"max_num_segments": 1})
+    bench.cluster.request("POST", path(index, "_refresh"))
+
+
+def wait_for_snapshot(service: typists.Service) -> None:
+    for _ in range(120):
+        with closing(http.client.HTTPConnection("127.0.0.1", service.port)) as connection:
+            connection.request("GET", "/metrics")
+            if b"serendex_words_in_memory 1" in connection.getresponse().read():
+                return
+        time.sleep(1)
+    raise SystemExit("the service did not read the index's words")
+
+
+def keystrokes(bench: Bench, service: typists.Service, index: str) -> Iterator[Row]:
+    """Half of the queries warm both sides up. The others are typed once, a key at a time, to each in turn."""
+    queries = sorted(
+        {row["typed" if row["kind"] == "typo" else "query"] for row in bench.rows("terms/shop.typed")}
+    )
+    random.Random(0).shuffle(queries)
+    warming, timed = (
+        [text[:end] for text in half for end in range(1, len(text) + 1)] for half in divide(2, queries)
+    )
+    engine = urlsplit(bench.url)
+
+    def ours(text: str) -> bytes:
+        return _request(f"/suggest?{urlencode({'q': text})}")
+
+    def theirs(text: str) -> bytes:
+        query = {"query": text, "type": "bool_prefix", "fields": ["typed", "typed._2gram", "typed._3gram"]}
+        body = {"query": {"multi_match": query}, "size": 5, "track_total_hits": False}
+        return _request(path(index, "_search"), json.dumps(body).encode())
+
+    with (
+        socket.create_connection(("127.0.0.1", service.port)) as our_socket,
+        socket.create_connection((engine.hostname, engine.port)) as their_socket,
+    ):
+        times = [
+            (_exchange_ms(our_socket, ours(text)), _exchange_ms(their_socket, theirs(text)))
+            for text in [*warming * WARM_UP_PASSES, *timed]
+        ][-len(timed) :]
+    for name, average in (("mean", statistics.mean), ("median", statistics.median)):
+        our_ms, their_ms = map(average, zip(*times, strict=True))
+        yield Row(
+            f"A keystroke over HTTP, {name}", our_ms, "ms", "the engine's `search_as_you_type`", their_ms, 2
+        )
+
+
+def _request(target: str, body: bytes = b"") -> bytes:
+    head = f"{'POST' if body else 'GET'} {target} HTTP/1.1\r\nhost: localhost\r\n"
+    return f"{head}content-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n".encode() + body
+
+
+def _exchange_ms(connection: socket.socket, request: bytes) -> float:
+    """Bare HTTP, because a client library would take as long as the reply does."""
+    start = time.perf_counter()
+    connection.sendall(request)
+    head, _, body = connection.recv(1 << 16).partition(b"\r\n\r\n")
+    assert head.startswith(b"HTTP/1.1 200"), head + body
+    left = int(re.search(rb"content-length: (\d+)", head, re.IGNORECASE)[1]) - len(body)
+    if left:
+        connection.recv(left, socket.MSG_WAITALL)
+    return 1000 * (time.perf_counter() - start)
+
+
+def _crowds(service: typists.Service, name: str, texts: Sequence[str]) -> Iterator[Row]:
+    outcomes = list(typists.crowds(service, texts, seconds=CROWD_SECONDS))
+    served = max((outcome.people for outcome in outcomes if not outcome.saturated), default=0)
+    yield Row(
+        f"People typing {name} at once, five keys a second, p99 under {typists.MAX_P99_MS} ms",
+        served,
+        "people",
+    )
+    yield Row("Fifty of them, p99", outcomes[0].p99, "ms")
 
 
 def _calls(bench: Bench) -> dict[str, list[Call]]:
