@@ -14,8 +14,8 @@ import numpy as np
 from serendex.cli.output import print_table
 from serendex.files.rows import read_rows
 from serendex_models.surprise.evaluate.evaluation import compare, rank_correlation
+from serendex_models.surprise.evaluate.metrics import auc
 from serendex_models.surprise.model import SurpriseModel
-from serendex_models.surprise.train.metrics import auc
 from serendex_models.text import normalise
 
 SUITES = [
@@ -60,7 +60,7 @@ def figure_3(model: SurpriseModel, file: Path, field: str) -> dict[str, float]:
     rows = list(read_rows(file))
     sides = [model.vocabulary.encode([row[field] for row in rows if row["label"] == n])[0] for n in (0, 1)]
     trial = compare(model, "", "", *sides)
-    return {name: auc(*scores) for name, scores in (trial.variants | trial.rivals).items()}
+    return {name: auc(*scores) for name, scores in (trial.variants | trial.baselines).items()}
 
 
 def japanese(data: Path, scratch: Path, method: str) -> float:

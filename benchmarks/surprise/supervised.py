@@ -17,7 +17,6 @@ from sklearn.svm import LinearSVC
 from benchmarks.surprise import autoencoder
 from serendex.cli.output import print_table
 from serendex.files.rows import read_rows
-from serendex_models.surprise.scoring import each_text
 from serendex_models.surprise.train.training import train_surprise
 from serendex_models.text import normalise
 
@@ -27,7 +26,7 @@ LSI_DIMENSIONS = 200
 
 def mixture(train, labels, test, broader, seed):
     model = train_surprise(train + broader, labels=labels + [None] * len(broader), seed=seed)
-    return each_text(model.vocabulary.encode(test)[0], model.scorer.raw) > 0
+    return model.vocabulary.encode(test)[0].measure(model.scorer.raw) > 0
 
 
 def lsi(train, labels, test, broader, seed):

@@ -27,7 +27,7 @@ def as_texts(texts: Iterable[object], name: str = "texts") -> Iterator[str]:
         elif not hasattr(text, "__len__") and is_missing(text):
             yield ""
         else:
-            raise InputError(f"{name} must hold strings, and one is a {type(text).__name__}; pass strings")
+            raise InputError(f"{name} must hold strings, not {type(text).__name__}; pass strings")
 
 
 def refuse_lone_string(values: object, name: str) -> None:

@@ -1,7 +1,8 @@
 """A synthetic shop, small enough to train on in a second and regular enough to assert on."""
 
 import random
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
 from serendex_models.surprise.model import SurpriseModel
 from serendex_models.surprise.train.training import train_surprise
@@ -21,6 +22,10 @@ CATEGORIES = {
     "office": "stapler binder pencil notebook envelope folder marker eraser paper ink desk labels",
 }
 PLAIN_WORDS = "new premium large small classic pack with and for best".split()  # noqa: SIM905
+
+FORMAT_1 = Path(__file__).parents[1] / "stored" / "format-1" / "surprise"
+
+train_offline = partial(train_surprise, encoder="none")
 
 
 def products(n, seed=0):
@@ -42,4 +47,16 @@ def products(n, seed=0):
 def surprise_model(method="default") -> SurpriseModel:
     """A model of 3,000 products, reading the field `title`."""
     titles, groups = products(3000)
-    return train_surprise(titles, groups=groups, method=method)
+    return train_offline(titles, groups=groups, method=method)
+
+
+@cache
+def phrased_model() -> SurpriseModel:
+    """The shop with two fixed phrases, and with a word and two phrases ignored."""
+    titles, groups = products(3000)
+    phrases = {"snacks": "Hot Dog", "garden": "Bird Of Paradise"}
+    titles = [
+        f"{title} {phrases[group]}" if group in phrases and number % 3 == 0 else title
+        for number, (title, group) in enumerate(zip(titles, groups, strict=True))
+    ]
+    return train_offline(titles, groups=groups, ignore=["banjo", "Guitar Drums", "Zyxco violin piano"])

@@ -3,7 +3,7 @@
 A script has no set-up hook, and a pipeline may not pass 1 MiB. So the map is cut by hash into parts, each:
 
     directory   where each bucket starts, and where the last one ends, as six decimal digits each
-    buckets     " word:base64 word:base64", the entries whose hash falls in the bucket
+    buckets     " key:base64 key:.other", the entries whose hash falls in the bucket; "." redirects to a key
 
 `lookUp` in lookup.painless reads it.
 """
@@ -25,12 +25,13 @@ straight to a small heap's old generation, and enough of that garbage makes the 
 _DIGITS = 6
 
 
-def pack(entries: Mapping[str, bytes]) -> list[str]:
-    """The parts. Keys hold no space or colon, and nothing that JSON escapes but letters beyond ASCII."""
+def pack(entries: Mapping[str, bytes | str]) -> list[str]:
+    """The parts. A string value names the key to use instead.
+
+    Keys hold no space or colon, and nothing that JSON escapes but letters beyond ASCII.
+    """
     hashes = [number & 0x7FFFFFFF for number in java_hashes(list(entries))]
-    texts = [
-        f" {key}:{base64.urlsafe_b64encode(value).decode().rstrip('=')}" for key, value in entries.items()
-    ]
+    texts = [f" {key}:{_spelled(value)}" for key, value in entries.items()]
     count = (json_size("".join(texts)) + _DIGITS * len(texts)) // PART_BYTES + 1
     while max(map(json_size, parts := _parts(hashes, texts, count))) > PART_BYTES:
         count += 1
@@ -40,6 +41,10 @@ def pack(entries: Mapping[str, bytes]) -> list[str]:
 def json_size(value: object) -> int:
     """Bytes in the longest usual spelling: indented, with all but ASCII escaped."""
     return len(json.dumps(value, indent=2))
+
+
+def _spelled(value: bytes | str) -> str:
+    return f".{value}" if isinstance(value, str) else base64.urlsafe_b64encode(value).decode().rstrip("=")
 
 
 def _parts(hashes: Sequence[int], texts: Sequence[str], count: int) -> list[str]:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from more_itertools import chunked, sliced
 
 from serendex_models import folder
 from serendex_models.errors import InputError
+from serendex_models.sampling import as_texts
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
-from serendex_models.surprise.explanation import WORDS_PER_TOPIC, Explanation, explain, top_words
-from serendex_models.surprise.scoring import Scorer, calibrate, each_text
+from serendex_models.surprise.explanation import WORDS_PER_TOPIC, Explainer, Explanation
+from serendex_models.surprise.fingerprints import is_in_filter
+from serendex_models.surprise.scoring import Scorer, calibrate
 from serendex_models.surprise.tables import Tables
 from serendex_models.surprise.vocabulary import Vocabulary
 
@@ -24,42 +26,78 @@ STRONGEST_TOPICS = 8
 DIGITS = 6
 """Decimal places of the numbers in the `surprise` object."""
 
-_BATCH_TEXTS = 20_000
 _BATCH_CHARACTERS = 2_000_000
+_BATCH_TEXTS = 20_000
 
 
 class SurpriseModel:
-    """Scores texts by how unexpected their words are together. It never changes, so threads can share it."""
+    """Scores texts by how unexpected their words are together. It never changes, so threads can share it.
+
+    Get one from `train_surprise` or `SurpriseModel.load`.
+
+    Attributes:
+        fields: The fields of a document that hold its text.
+        summary: Facts about the training, such as the number of texts.
+    """
 
     def __init__(self, tables: Tables, *, fields: Sequence[str], summary: Mapping[str, Any]) -> None:
         self.tables = tables
         self.fields = tuple(fields)
         self.summary = dict(summary)
+        self._format = folder.FORMAT
 
     @classmethod
     def load(cls, path: folder.Location) -> "SurpriseModel":
+        """Open a saved model, of this or an earlier format.
+
+        Args:
+            path: The model's folder.
+
+        Returns:
+            The model.
+
+        Raises:
+            ModelError: The folder is missing, damaged, of another kind or of a newer format.
+        """
         manifest = folder.read(path, KIND)
-        tables = Tables.from_files({name: (Path(path) / name).read_bytes() for name in manifest.files})
+        files = {name: (Path(path) / name).read_bytes() for name in manifest.files}
+        tables = Tables.from_files(files, manifest.format)
         model = cls(tables, fields=manifest.settings["fields"], summary=manifest.summary)
-        # Indices name the model by this id, so it must not depend on how a later numpy writes arrays.
-        model.id = manifest.id
+        # Indices name a model by the hash of its files, so a loaded model keeps them as they were.
+        model._files, model._format, model.id = files, manifest.format, manifest.id
         return model
 
     def save(self, path: folder.Location) -> None:
+        """Write the model, atomically.
+
+        Args:
+            path: A folder that is new, is empty or holds a model to replace.
+
+        Raises:
+            InputError: The path holds something other than a model.
+        """
         folder.write(
-            path, KIND, settings=self._settings(), summary=self.summary, files=self.tables.to_files()
+            path,
+            KIND,
+            settings=self._settings(),
+            summary=self.summary,
+            files=self._files,
+            format_version=self._format,
         )
 
     @cached_property
     def id(self) -> str:
-        return folder.content_id(KIND, self._settings(), self.tables.to_files())
+        """The hash of the model's content, which `surprise.model` holds."""
+        return folder.content_id(KIND, self._settings(), self._files)
 
     @property
     def method(self) -> str:
-        return "svm" if self.tables.taste else "default" if self.tables.clash else "paper"
+        """One of "default", "paper" and "svm"."""
+        return "svm" if self.tables.svm else "default" if self.tables.clash else "paper"
 
     @property
     def topic_count(self) -> int:
+        """The length of the mixture vector."""
         return len(self.tables.topics.prior)
 
     @property
@@ -70,69 +108,116 @@ class SurpriseModel:
     @cached_property
     def topic_words(self) -> list[list[str]]:
         """The words that name each topic."""
-        return [[self.tables.words[word] for word in top[:WORDS_PER_TOPIC]] for top in self._top_words]
-
-    @cached_property
-    def _top_words(self) -> list[Ints]:
-        return top_words(self.tables.topics)
+        return [[self.tables.words[word] for word in top[:WORDS_PER_TOPIC]] for top in self._explainer.tops]
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.tables.words)
+        return Vocabulary(self.tables.words, self.tables.forms, self.tables.ignored)
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.tables.topics, self.tables.clash, self.tables.taste)
+        return Scorer(self.tables.topics, self.tables.clash, self.tables.svm)
 
     def score(self, texts: Iterable[str | None]) -> list[float]:
-        """For each text, the share of training texts that are less surprising; 0 with nothing to judge."""
-        return [score for corpus, _ in self._read(texts) for score in self.score_words(corpus).tolist()]
+        """How surprising each text is.
 
-    def score_words(self, known: Corpus) -> Floats:
-        """`score`, for texts that `vocabulary` has already encoded."""
-        corpus = known.without_repeats(self.tables.window)
-        raw = each_text(corpus, self.scorer.raw)
-        scores = calibrate(self.tables.calibration, raw, corpus.lengths)
-        return np.where(known.is_varied(), scores, 0).round(DIGITS)
+        Args:
+            texts: Any iterable of strings. None and NaN count as empty texts.
+
+        Returns:
+            For each text, the share of texts like the training ones that are less surprising. A text with
+            fewer than two different known words or phrases scores 0.
+
+        Raises:
+            InputError: `texts` is a lone string, or holds something other than strings.
+        """
+        return [score for known, _ in self._read(texts) for score in self.score_words(known).tolist()]
 
     def annotate(self, texts: Iterable[str | None], dense: bool = False) -> list[dict[str, Any]]:
-        """The `surprise` object of each text. Values that an engine would reject are left out."""
-        return [
-            found for corpus, totals in self._read(texts) for found in self._objects(corpus, totals, dense)
-        ]
+        """The `surprise` object of each text.
+
+        Args:
+            texts: As for `score`.
+            dense: Add `vector`, the whole mixture vector.
+
+        Returns:
+            For each text `score`, `rank`, `topics`, `coverage` and `model`, without the values that an
+            engine would reject, such as a rank of 0.
+
+        Raises:
+            InputError: As for `score`.
+        """
+        return [found for known, totals in self._read(texts) for found in self._objects(known, totals, dense)]
 
     def explain(self, text: str) -> Explanation:
-        """Which words clash, what each weighs, and the topics on each side."""
-        return explain(
-            text, self.score([text])[0], self.vocabulary, self.tables, self.scorer, self._top_words
-        )
+        """Score one text, and name the two things that clash in it, if any do.
+
+        Args:
+            text: The text.
+
+        Returns:
+            The score, the words with their weights and places, and the sides of the clash.
+
+        Raises:
+            InputError: `text` is not a string.
+        """
+        if not isinstance(text, str):
+            raise InputError(f"text must be one string and is a {type(text).__name__}; pass a string")
+        return self._explainer.explain(text, self.score([text])[0])
+
+    def scored_words(self, known: Corpus) -> Corpus:
+        """What counts of texts that `vocabulary` has encoded: phrases are joined, and repeats dropped."""
+        return self.vocabulary.with_phrases(known).without_repeats(self.tables.window)
+
+    def score_words(self, known: Corpus) -> Floats:
+        """`score`, for texts that `vocabulary` has encoded."""
+        return self._score(self.scored_words(known))
 
     def __repr__(self) -> str:
         return f"<SurpriseModel {self.id}: {self.method}, {len(self.tables.words):,} words>"
+
+    @cached_property
+    def _files(self) -> dict[str, bytes]:
+        return self.tables.to_files()
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.tables, self.vocabulary, self.scorer)
 
     def _settings(self) -> dict[str, Any]:
         return {"fields": list(self.fields), "method": self.method}
 
     def _read(self, texts: Iterable[str | None]) -> Iterator[tuple[Corpus, Ints]]:
-        return map(self.vocabulary.encode, _batches(texts))
+        """Encoded batches of bounded size, so that memory does not grow with the input."""
+        for batch in chunked(as_texts(texts), _BATCH_TEXTS):
+            parts = 1 + sum(map(len, batch)) // _BATCH_CHARACTERS
+            yield from map(self.vocabulary.encode, sliced(batch, -(-len(batch) // parts)))
+
+    def _score(self, corpus: Corpus) -> Floats:
+        trained_on = is_in_filter(self.tables.trained_on, corpus)
+        scores = calibrate(
+            self.tables.calibration, corpus.measure(self.scorer.raw), corpus.lengths, trained_on
+        )
+        return np.where(corpus.is_varied(), scores, 0).round(DIGITS)
 
     def _objects(self, known: Corpus, totals: Ints, dense: bool) -> Iterator[dict[str, Any]]:
-        mixtures = each_text(
-            known.without_repeats(self.tables.window), self.scorer.paper.mixture, self.topic_count
-        )
+        corpus = self.scored_words(known)
+        mixtures = corpus.measure(self.scorer.paper.mixture, self.topic_count, shortest=1)
         mixtures /= np.maximum(mixtures.sum(axis=1, keepdims=True), 1e-30)
         strongest = np.argsort(-mixtures, axis=1, kind="stable")[:, :STRONGEST_TOPICS]
         weights = np.maximum(np.take_along_axis(mixtures, strongest, axis=1).round(DIGITS), 10.0**-DIGITS)
         names = np.array([str(topic) for topic in range(self.topic_count)], dtype=object)[strongest]
         coverages = np.where(totals > 0, known.lengths / np.maximum(totals, 1), -1).round(DIGITS)
-        columns = self.score_words(known), known.is_varied(), names, weights, coverages
-        for row, (score, judged, topics, shares, coverage) in enumerate(
+        # A text that is one phrase has no score, but it has a subject.
+        has_topics = known.is_varied() & (corpus.lengths > 0)
+        columns = self._score(corpus), has_topics, names, weights, coverages
+        for row, (score, has_subject, topics, shares, coverage) in enumerate(
             zip(*(column.tolist() for column in columns), strict=True)
         ):
             found: dict[str, Any] = {"score": score}
             if score:
                 found["rank"] = score
-            if judged:
+            if has_subject:
                 found["topics"] = dict(zip(topics, shares, strict=True))
                 if dense:
                     found["vector"] = mixtures[row].round(DIGITS).tolist()
@@ -140,25 +225,3 @@ class SurpriseModel:
                 found["coverage"] = coverage
             found["model"] = self.id
             yield found
-
-
-def as_texts(texts: Iterable[object]) -> Iterator[str]:
-    """The texts, with a missing one (None, or the NaN of a data frame) as empty."""
-    if isinstance(texts, str | bytes):
-        raise InputError("expected a list of texts and got one text; put it in a list")
-    for text in texts:
-        if isinstance(text, str):
-            yield text
-        elif text is None or (isinstance(text, float) and np.isnan(text)):
-            yield ""
-        else:
-            raise InputError(f"expected texts and got a {type(text).__name__}; pass strings")
-
-
-def _batches(texts: Iterable[str | None]) -> Iterator[list[str]]:
-    """Lists of bounded size, so that memory does not grow with the input."""
-    stream = as_texts(texts)
-    while batch := list(islice(stream, _BATCH_TEXTS)):
-        parts = 1 + sum(map(len, batch)) // _BATCH_CHARACTERS
-        size = -(-len(batch) // parts)
-        yield from (batch[at : at + size] for at in range(0, len(batch), size))

@@ -8,12 +8,21 @@ from typing import Any
 import numpy as np
 
 from serendex_models.surprise.corpus import Floats, Ints
+from serendex_models.surprise.fingerprints import BLOCK_BYTES
 
-# Words' numbers are stored as integers from -LEVELS to LEVELS. Stored models depend on these four.
+# A word's numbers are stored as integers from -LEVELS to LEVELS, and each X_ONE is the integer that stands
+# for 1.0. Stored models depend on all of them.
 LEVELS = 127
 VECTOR_ONE = 64
 BIAS_ONE = 10
+PAIR_ONE = 12
 SIMILARITY_ONE = 10_000
+
+SIGNALS = ("divergence", "cut", "odd word", "scatter", "flow", "length", "playfulness", "constant")
+"""What is measured of a text. `scoring.Signals` defines them."""
+
+EVIDENCE = ("fit", "better link", "worse link", "company", "constant")
+"""What is measured of each word, to find the odd one."""
 
 
 @dataclass(frozen=True)
@@ -24,21 +33,28 @@ class Topics:
     topics: Ints
     counts: Ints
     alphas: Ints  # per word: the paper's alpha, plus the weight of any counts that were left out
-    similarity: Ints  # S, topics by topics
+    similarity: Ints  # S, of shape (topics, topics)
     prior: Floats  # P0
     beta: float
 
 
 @dataclass(frozen=True)
-class Clash:
+class ClashTables:
     """What the default method adds to the paper's divergence."""
 
-    vectors: Ints  # words by dimensions: what a word is about; its length is how much that says
+    vectors: Ints  # (words, dimensions): what a word is about. A longer vector says more
     leads: Ints  # leads[a] . follows[b] / LEVELS ** 2 is how well b comes right after a
     follows: Ints
-    biases: Ints  # per word: how readily it counts as the odd one out
-    odd_weights: Floats  # of a word's fit, its better link and its worse link
-    blend: Floats  # spliced, swapped and stuffed, by the signals
+    biases: Ints  # per word: added to its oddness
+    gains: Ints  # per word: multiplies its oddness. High for things, low for brands and filler words
+    anchors: Ints  # per word, at least 1: how much it says about what kind of thing a text describes
+    playfulness: Ints  # per word: high for words like "unicorn", negative for words like "adapter"
+    pair_keys: Ints  # sorted: higher number * words + lower number, for words that occur together
+    pair_levels: Ints  # PAIR_ONE times a logarithm of how often they do
+    reach: int  # a word's company is this many words on either side
+    odd_weights: Floats  # of EVIDENCE
+    divergence_from: float  # the divergence counts only in texts whose cut is above this
+    blend: Floats  # (3, len(SIGNALS)): the weights for a split text, an odd word and keyword stuffing
 
 
 @dataclass(frozen=True)
@@ -58,44 +74,88 @@ class Calibration:
     scales: Floats
     knots: Floats
     shares: Floats
+    # A text that was not trained on has its standardised score z replaced with (z - new_shift) / new_scale.
+    new_shift: float = 0.0
+    new_scale: float = 1.0
 
 
 @dataclass(frozen=True)
 class Tables:
-    """A model with neither `clash` nor `taste` scores by the paper's divergence alone."""
+    """A model with neither `clash` nor `svm` scores by the paper's divergence alone."""
 
-    words: list[str]
+    words: list[str]  # single words, then phrases
+    forms: dict[str, int]  # other spellings, such as plurals, with the number of their word
+    ignored: Ints  # the numbers of words and phrases that are left out of every text
     window: int  # a word is dropped if it also stands among this many known words before it
+    trained_on: Ints  # a Bloom filter; see fingerprints.py
     topics: Topics
     calibration: Calibration
-    clash: Clash | None = None
-    taste: LinearSvm | None = None
+    clash: ClashTables | None = None
+    svm: LinearSvm | None = None
 
     def to_files(self) -> dict[str, bytes]:
         """One .npy file an array: unlike an archive it holds no date, so equal tables give equal bytes."""
-        arrays = {"window": self.window}
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
         for name in _PARTS:
             if part := getattr(self, name):
                 arrays |= {f"{name}.{field.name}": getattr(part, field.name) for field in fields(part)}
-        files = {f"{name}.npy": _to_bytes(array) for name, array in arrays.items()}
-        return {"words.txt": "\n".join(self.words).encode(), **files}
+        return {
+            "words.txt": "\n".join(self.words).encode(),
+            "forms.txt": "\n".join(f"{form} {number}" for form, number in self.forms.items()).encode(),
+            **{f"{name}.npy": _to_bytes(array) for name, array in arrays.items()},
+        }
 
     @classmethod
-    def from_files(cls, files: Mapping[str, bytes]) -> "Tables":
+    def from_files(cls, files: Mapping[str, bytes], format_version: int) -> "Tables":
+        words = files["words.txt"].decode().split("\n")
+        lines = files.get("forms.txt", b"").decode().splitlines()
+        arrays = {name[:-4]: _from_bytes(content) for name, content in files.items() if name.endswith(".npy")}
+        if format_version == 1:
+            arrays = _from_format_1(arrays, len(words))
         parts = {
-            name: kind(*(_from_bytes(files[f"{name}.{field.name}.npy"]) for field in fields(kind)))
+            name: kind(*(arrays[f"{name}.{field.name}"] for field in fields(kind)))
             for name, kind in _PARTS.items()
-            if any(file.startswith(f"{name}.") for file in files)
+            if any(array.startswith(f"{name}.") for array in arrays)
         }
-        return cls(files["words.txt"].decode().split("\n"), _from_bytes(files["window.npy"]), **parts)
+        forms = {form: int(number) for form, number in map(str.split, lines)}
+        return cls(words, forms, **{name: arrays[name] for name in _ARRAYS}, **parts)
 
 
-_PARTS: dict[str, Any] = {"topics": Topics, "calibration": Calibration, "clash": Clash, "taste": LinearSvm}
+_ARRAYS = "ignored", "window", "trained_on"
+_PARTS: dict[str, Any] = {
+    "topics": Topics,
+    "calibration": Calibration,
+    "clash": ClashTables,
+    "svm": LinearSvm,
+}
 
 
 def quantise(values: Floats, one: int) -> Ints:
     stored: Ints = np.clip(np.rint(values * one), -LEVELS, LEVELS).astype(np.int8)
     return stored
+
+
+def _from_format_1(old: Mapping[str, Any], words: int) -> dict[str, Any]:
+    """Format 2's arrays, with everything that it added set to have no effect."""
+    arrays = {name.replace("taste.", "svm."): array for name, array in old.items()} | {
+        "ignored": np.zeros(0, np.int32),
+        "trained_on": np.zeros((0, BLOCK_BYTES), np.uint8),
+        "calibration.new_shift": 0.0,
+        "calibration.new_scale": 1.0,
+    }
+    if "clash.blend" in old:
+        arrays |= {
+            "clash.gains": np.full(words, LEVELS, np.int8),
+            "clash.anchors": np.ones(words, np.int8),
+            "clash.playfulness": np.zeros(words, np.int8),
+            "clash.pair_keys": np.zeros(0, np.int32),
+            "clash.pair_levels": np.zeros(0, np.int8),
+            "clash.reach": 0,
+            "clash.odd_weights": np.append(old["clash.odd_weights"], [0, 0]),
+            "clash.divergence_from": -100.0,  # far below any cut
+            "clash.blend": np.insert(old["clash.blend"], SIGNALS.index("playfulness"), 0, axis=1),
+        }
+    return arrays
 
 
 def _to_bytes(array: Any) -> bytes:

@@ -1,31 +1,44 @@
-"""Choose the words of a model, and find them in texts."""
+"""Finding a model's words and phrases in texts."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
 
 import numpy as np
+from more_itertools import sliced
 
-from serendex_models.japanese import count_morphemes
 from serendex_models.surprise.corpus import Corpus, Ints
+from serendex_models.surprise.phrases import JOINED, Phrases
 from serendex_models.text import END, is_unspaced, split
 
-MAX_WORDS = 32_000
-_LONGEST_WORD = 40
-_MIN_COUNT = 2
-_ANALYSED_CHARACTERS = 4_000_000
-# Below this share of the letters, a few foreign names do not make training ask for the analyser.
-_UNSPACED_SHARE = 0.05
-_BATCH = 2_000
 UNKNOWN, _ENDED = -1, -2
+SPLIT_BATCH = 2_000
+"""Texts that are split into words in one call."""
+
+_LONGEST_WORD = 40
 
 
 class Vocabulary:
-    def __init__(self, words: Sequence[str]) -> None:
+    """`words` holds single words and phrases. `forms` gives the number of each other spelling of a word.
+
+    The words and phrases numbered in `ignored` are recognised and then left out.
+    """
+
+    def __init__(
+        self, words: Sequence[str], forms: Mapping[str, int] | None = None, ignored: Ints | Sequence[int] = ()
+    ) -> None:
         self.words = words
-        self._numbers = {word.encode(): number for number, word in enumerate(words)} | {END: _ENDED}
-        self._unspaced = {word: word.encode() for word in words if not word.isascii() and is_unspaced(word)}
+        spellings = {**(forms or {}), **{word: number for number, word in enumerate(words)}}
+        self._numbers = {word.encode(): number for word, number in spellings.items()} | {END: _ENDED}
+        self._unspaced = {
+            word: word.encode()
+            for word in words
+            if not word.isascii() and is_unspaced(word) and " " not in word
+        }
         self._prefixes = {word[:end] for word in self._unspaced for end in range(1, len(word))}
+        self.phrases = Phrases(words)
+        # Indexed by a word's number, or by JOINED, which is the last place.
+        self.is_scored = np.ones(len(words) + 1, bool)
+        self.is_scored[[*ignored, JOINED]] = False
 
     def pieces(self, texts: Sequence[str]) -> list[bytes]:
         """All words, known or not, with END after each text."""
@@ -37,11 +50,16 @@ class Vocabulary:
         return np.fromiter(map(self._numbers.get, pieces, repeat(UNKNOWN)), np.int32, len(pieces))
 
     def encode(self, texts: Sequence[str]) -> tuple[Corpus, Ints]:
-        """The known words of each text, and how many words each has in all."""
-        batches = [self.number(self.pieces(texts[at : at + _BATCH])) for at in range(0, len(texts), _BATCH)]
+        """The known single words of each text, and how many words each has in all."""
+        batches = [self.number(self.pieces(batch)) for batch in sliced(texts, SPLIT_BATCH)]
         ids = np.concatenate([np.empty(0, np.int32), *batches])
         everything = Corpus(ids, np.concatenate([[0], np.flatnonzero(ids == _ENDED) + 1]))
         return everything.keep(ids >= 0), everything.lengths - 1
+
+    def with_phrases(self, known: Corpus) -> Corpus:
+        """Encoded texts with their phrases joined, and without what is ignored."""
+        ids = self.phrases.mark(known)
+        return Corpus(ids, known.offsets).keep(self.is_scored[ids])
 
     def _segment(self, run: bytes) -> Iterator[bytes]:
         """Take the longest known word at each place of an unspaced run, or else one unknown character."""
@@ -61,34 +79,6 @@ class Vocabulary:
             start = stop
 
 
-def choose_words(texts: Sequence[str]) -> list[str]:
-    """The commonest words, commonest first."""
-    runs: Counter[bytes] = Counter()
-    for at in range(0, len(texts), _BATCH):
-        runs.update(split(texts[at : at + _BATCH]))
-    del runs[END]
-    counts: Counter[str] = Counter()
-    unspaced: Counter[str] = Counter()
-    for run, n in runs.items():
-        word = run.decode()
-        if is_unspaced(word):
-            unspaced[word] = n
-        elif is_wordlike(word):
-            counts[word] = n
-    if _letters(unspaced) > _UNSPACED_SHARE * _letters(counts):
-        counts.update(count_morphemes(_thinned(unspaced)))
-    return [word for word, n in counts.most_common(MAX_WORDS) if n >= _MIN_COUNT]
-
-
 def is_wordlike(run: str) -> bool:
     """Numbers, model codes and lone letters name no subject, and sellers can add them at will."""
     return 1 < len(run) <= _LONGEST_WORD and not any(map(str.isnumeric, run))
-
-
-def _letters(counts: Counter[str]) -> int:
-    return sum(len(word) * n for word, n in counts.items())
-
-
-def _thinned(runs: Counter[str]) -> list[str]:
-    """An even selection of the runs, short enough to analyse in seconds."""
-    return list(runs.elements())[:: 1 + _letters(runs) // _ANALYSED_CHARACTERS]

@@ -3,18 +3,20 @@
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from itertools import islice
+from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from serendex.cli.options import Source, file_options
 from serendex.cli.output import plain, print_json, print_json_lines, print_table
 
 if TYPE_CHECKING:
+    from serendex.files.rows import FileReader
     from serendex_models.surprise.explanation import Explanation
 
-_BATCH = 4096
+_BATCH_ROWS, _BATCH_CHARACTERS = 4096, 4_000_000
 _SHOWN_WORDS = 30
 _SIDES = "AB"
 
@@ -30,18 +32,20 @@ seed_option = click.option("--seed", default=0, help="The same rows and seed giv
 @click.argument("file", type=click.Path(path_type=Path))
 @text_option
 @click.option("--dense", is_flag=True, help="Add the whole mixture vector.")
-def score(folder: Path, file: Path, fields: tuple[str, ...], dense: bool) -> None:
+@file_options
+def score(folder: Path, file: Path, fields: tuple[str, ...], dense: bool, reader: "FileReader") -> None:
     """Print each row of FILE as a JSON line, with the `surprise` object that indexing would add."""
-    from serendex.files.rows import read_rows
+    from more_itertools import constrained_batches
+
     from serendex_indexer.processor import Processor
     from serendex_models.progress import bar
     from serendex_models.surprise.model import SurpriseModel
 
     processor = Processor(SurpriseModel.load(folder), fields=fields, dense=dense)
-    rows = read_rows(file, processor.fields)
+    rows = reader.rows(file, processor.fields)
 
     def scored() -> Iterator[dict[str, Any]]:
-        while batch := list(islice(rows, _BATCH)):
+        for batch in constrained_batches(rows, _BATCH_CHARACTERS, _BATCH_ROWS, _characters, strict=False):
             for row, found in zip(batch, processor.annotate(batch), strict=True):
                 row[processor.prefix] = found
             yield from batch
@@ -65,23 +69,38 @@ def explain(folder: Path, text: str, as_json: bool) -> None:
         _print_explanation(explanation)
 
 
-def columns(fields: Sequence[str], *others: str | None) -> list[str]:
-    return list(dict.fromkeys([*fields, *filter(None, others)]))
+def labelled_rows(
+    source: Source, fields: Sequence[str], group: str | None, label: str | None, *, size: int, seed: int
+) -> tuple[Iterator[str], Iterator[object] | None, Iterator[object] | None]:
+    """The source's texts, groups and labels. Read them in step, so that no more than a row is buffered."""
+    from serendex_indexer.fields import text_of
+
+    others = [column for column in (group, label) if column]
+    rows = source.rows(list(dict.fromkeys([*fields, *others])), size=size, seed=seed)
+    copies = iter(tee(rows, 1 + len(others)))
+    return (
+        (text_of(row, fields) for row in next(copies)),
+        (row[group] for row in next(copies)) if group else None,
+        (row[label] for row in next(copies)) if label else None,
+    )
+
+
+def _characters(value: object) -> int:
+    """Roughly the memory that a row takes."""
+    if isinstance(value, str):
+        return len(value)
+    if isinstance(value, dict):
+        return sum(map(_characters, value.values()))
+    return sum(map(_characters, value)) if isinstance(value, list) else 8
 
 
 def _print_explanation(explanation: "Explanation") -> None:
-    if not explanation.sides:
-        click.echo("Score 0: nothing to judge, as the text has fewer than two words that the model knows.")
+    if not explanation.score and len({word.word for word in explanation.words}) < 2:
+        click.echo("Score 0: nothing to judge, as the text has fewer than two words or phrases that count.")
     else:
         click.echo(f"Score {explanation.score:.3f}: {_verdict(explanation)}\n")
-        heaviest = set(sorted(explanation.words, key=lambda word: -word.weight)[:_SHOWN_WORDS])
-        words = [word for word in explanation.words if word in heaviest]
-        print_table(
-            ["Word", "Weight", "Side"],
-            [[word.word, word.weight, "" if word.side is None else _SIDES[word.side]] for word in words],
-        )
-        if lighter := len(explanation.words) - len(words):
-            click.echo(f"and {lighter:,} lighter words, which --json lists")
+        _print_words(explanation)
+    if explanation.sides:
         click.echo()
         print_table(
             ["Side", "Weight", "Topic"],
@@ -95,10 +114,22 @@ def _print_explanation(explanation: "Explanation") -> None:
         click.echo(f"\nIgnored as unknown: {plain(', '.join(explanation.unknown[:_SHOWN_WORDS]))}")
 
 
+def _print_words(explanation: "Explanation") -> None:
+    shown = set(sorted(explanation.words, key=lambda word: (word.side is None, -word.weight))[:_SHOWN_WORDS])
+    columns = 3 if explanation.sides else 2
+    rows = [
+        [word.word, word.weight, "" if word.side is None else _SIDES[word.side]][:columns]
+        for word in explanation.words
+        if word in shown
+    ]
+    print_table(["Word", "Weight", "Side"][:columns], rows)
+    if lighter := len(explanation.words) - len(rows):
+        click.echo(f"and {lighter:,} lighter words, which --json lists")
+
+
 def _verdict(explanation: "Explanation") -> str:
     if explanation.stuffed:
         return "held down, as the text reads like a list of unrelated keywords."
-    first, second = (" ".join(side.words) for side in explanation.sides)
-    if explanation.score >= 0.8:
-        return f'"{first}" clashes with "{second}".'
-    return f'no strong clash; the sharpest division is between "{first}" and "{second}".'
+    if explanation.sides:
+        return f'"{explanation.sides[0].name}" clashes with "{explanation.sides[1].name}".'
+    return "no clash."

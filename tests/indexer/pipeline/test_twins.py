@@ -21,9 +21,9 @@ from serendex_indexer.processor import Processor
 from serendex_models.errors import ModelError
 from serendex_models.surprise.model import SurpriseModel
 from serendex_models.surprise.train.training import train_surprise
-from serendex_models.surprise.vocabulary import MAX_WORDS
+from serendex_models.surprise.train.words import MAX_WORDS
 from serendex_models.text import MAX_CHARACTERS, normalise
-from tests.support.corpus import products, surprise_model
+from tests.support.corpus import FORMAT_1, phrased_model, products, surprise_model
 from tests.support.ingest import Site, assert_alike
 
 MARKUP = [
@@ -70,7 +70,9 @@ def renamed(words):
     places = np.concatenate([np.arange(old.offsets[word], old.offsets[word + 1]) for word in picks])
     offsets = np.concatenate([[0], np.cumsum(np.diff(old.offsets)[picks])])
     topics = replace(per_word(old), offsets=offsets, topics=old.topics[places], counts=old.counts[places])
-    tables = replace(tables, words=words, topics=topics, clash=per_word(tables.clash))
+    higher, lower = np.divmod(tables.clash.pair_keys, len(tables.words))
+    clash = replace(per_word(tables.clash), pair_keys=higher * len(words) + lower)
+    tables = replace(tables, words=words, forms={}, topics=topics, clash=clash)
     return SurpriseModel(tables, fields=["title"], summary={"coverage": 1})
 
 
@@ -90,11 +92,13 @@ def model_of(kind):
         return renamed(invented(MAX_WORDS, "абвгдежзиклмнопрст𐐨", (3, 14)))
     if kind == "japanese":  # So few characters that many words begin with another.
         return renamed([*invented(300, "東京都大学がーパン", (1, 8)), "iphone", "cafe"])
-    return surprise_model(kind)
+    if kind == "format 1":
+        return SurpriseModel.load(FORMAT_1)
+    return phrased_model() if kind == "phrases" else surprise_model(kind)
 
 
 def texts_of(model):
-    word = st.sampled_from(model.tables.words[:: 1 + len(model.tables.words) // 3000])
+    word = st.sampled_from([*model.tables.words[:: 1 + len(model.tables.words) // 3000], *model.tables.forms])
     spelt = st.one_of(word, word, word.map(str.upper), word.map(lambda w: unicodedata.normalize("NFD", w)))
     spaced = spelt.map(lambda w: f"{w} ")
     return st.lists(st.one_of(spaced, spaced, spaced, spaced, spelt, NOISE), min_size=2, max_size=30).map(
@@ -104,7 +108,7 @@ def texts_of(model):
 
 def titles_for(kind):
     """The shop's titles, in the words of this kind of model."""
-    titles = products(200, seed=9)[0]
+    titles = products(100, seed=9)[0] + products(100)[0]  # new ones, and ones that were trained on
     if kind not in ("largest", "japanese"):
         return titles
     draw, old, new = random.Random(2), surprise_model().tables.words, model_of(kind).tables.words
@@ -129,7 +133,7 @@ def assert_twins(site, model, texts):
     return [found["score"] for found in expected]
 
 
-@pytest.mark.parametrize("kind", ["default", "paper", "svm", "largest", "japanese"])
+@pytest.mark.parametrize("kind", ["default", "phrases", "format 1", "paper", "svm", "largest", "japanese"])
 def test_the_pipeline_writes_what_processor_writes(site, kind):
     model = model_of(kind)
     site.create()
@@ -150,10 +154,23 @@ def test_the_pipeline_writes_what_processor_writes(site, kind):
     assert len({round(score, 4) for score in scores}) > 100
 
 
+def test_overlapping_and_ignored_phrases_are_read_alike(site):
+    singles = ["aa", "bb", "cc", "dd", "ee"]
+    phrases = ["ee aa", "aa bb cc dd", "bb cc aa", "aa bb aa", "cc dd", "dd aa", "aa bb", "bb aa"]
+    tables = renamed([*singles, *invented(200, "xyz", (6, 9)), *phrases]).tables
+    tables = replace(tables, forms={"aas": 0}, ignored=np.array([4, 205]))
+    model = SurpriseModel(tables, fields=["title"], summary={"coverage": 1})
+    site.create()
+    install(site.cluster, model, index=site.name, dense=True)
+    draw = random.Random(0)
+    texts = [" ".join(draw.choices([*singles, "aas", "7"], k=draw.randint(1, 9))) for _ in range(600)]
+    assert len(set(assert_twins(site, model, texts))) > 50
+
+
 def test_a_long_text_is_cut_at_the_same_letter(site):
     site.create()
     install(site.cluster, surprise_model(), index=site.name, dense=True)
-    tail = " cappuccino chips"
+    tail = " cappuccino potato"
     texts = [filler * (MAX_CHARACTERS - len(tail) + over) + tail for filler in " 😀" for over in (0, 1)]
     assert [score > 0 for score in assert_twins(site, surprise_model(), texts)] == [True, False] * 2
 
@@ -230,5 +247,5 @@ def test_the_largest_model_fits_elasticsearchs_limits():
 
 
 def test_a_model_past_the_limit_is_refused():
-    with pytest.raises(ModelError, match="--client-side"):
+    with pytest.raises(ModelError, match="client_side"):
         compiled(renamed(invented(MAX_WORDS, "абвгд", (38, 40))))

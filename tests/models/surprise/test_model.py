@@ -1,6 +1,6 @@
 import json
 import random
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
 from serendex_models.errors import InputError, ModelError
+from serendex_models.surprise.explanation import CLASH_SCORE
 from serendex_models.surprise.model import SurpriseModel
 from serendex_models.text import MAX_CHARACTERS
-from tests.support.corpus import CATEGORIES, products, surprise_model
+from tests.support.corpus import CATEGORIES, FORMAT_1, products, surprise_model, train_offline
 
 SURPRISING, ORDINARY = "cappuccino potato chips", "salted crunchy potato chips"
 WORDS = " ".join(CATEGORIES.values()).split()
@@ -114,7 +115,7 @@ def test_coverage_counts_unknown_words():
 
 @pytest.mark.parametrize("texts", ["one text", [3], [{"title": "chips"}]])
 def test_what_is_no_list_of_texts_is_refused(texts):
-    with pytest.raises(InputError, match="expected"):
+    with pytest.raises(InputError, match="texts must"):
         surprise_model().score(texts)
 
 
@@ -146,3 +147,40 @@ def test_explain_names_the_intruder_and_its_topic(model):
 def test_explain_keeps_each_subject_on_one_side(model):
     sides = model.explain("guitar banjo pretzels popcorn").sides
     assert sorted(side.words for side in sides) == [["guitar", "banjo"], ["pretzels", "popcorn"]]
+
+
+@pytest.mark.parametrize("text", [ORDINARY, "espresso latte mocha", "new premium drill"])
+def test_explain_marks_no_clash_in_an_ordinary_text(model, text):
+    why = model.explain(text)
+    assert (why.sides, why.stuffed) == ([], False)
+    assert {word.side for word in why.words} == {None}
+
+
+def test_marks_never_contradict_the_score():
+    rng, model = random.Random(0), surprise_model()
+    found = [model.explain(" ".join(rng.sample(WORDS, rng.randint(2, 9)))) for _ in range(300)]
+    assert all(bool(why.sides) == (why.score >= CLASH_SCORE) for why in found)
+    assert max(why.score for why in found if why.stuffed) < 0.5
+
+
+def test_new_and_old_texts_of_one_kind_score_alike():
+    """So many words that the model memorises much of its corpus."""
+    rng = random.Random(0)
+    kinds = [["".join(rng.choices("abcdefghijklmnopqr", k=7)) for _ in range(150)] for _ in range(20)]
+    old, new = (
+        [" ".join(rng.sample(rng.choice(kinds), 4) + rng.sample(rng.choice(kinds), 1)) for _ in range(5000)]
+        for _ in range(2)
+    )
+    model = train_offline(old)
+    assert [np.mean(np.array(model.score(texts)) > 0.9) for texts in (old, new)] == pytest.approx(
+        [0.1, 0.1], abs=0.035
+    )
+    unadjusted = replace(
+        model.tables, calibration=replace(model.tables.calibration, new_shift=0, new_scale=1)
+    )
+    assert np.mean(np.array(SurpriseModel(unadjusted, fields=[], summary={}).score(new)) > 0.9) > 0.2
+
+
+def test_a_model_of_format_1_keeps_its_id_through_saving(tmp_path):
+    SurpriseModel.load(FORMAT_1).save(tmp_path / "copy")
+    assert SurpriseModel.load(tmp_path / "copy").id == "3efd882a3ced"

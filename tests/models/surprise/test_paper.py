@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from serendex_models.surprise.evaluate.baselines import represent, rivals, variants
-from serendex_models.surprise.scoring import word_topic_counts
+from serendex_models.surprise.divergence import word_topic_counts
+from serendex_models.surprise.evaluate.baselines import other_measures, represent, variants
+from serendex_models.surprise.evaluate.metrics import auc, roc
 from serendex_models.surprise.tables import SIMILARITY_ONE
-from serendex_models.surprise.train.metrics import auc, roc
 from serendex_models.surprise.train.topics import ALPHA, topic_similarity
 from tests.support.corpus import surprise_model
 
@@ -74,12 +74,12 @@ def test_the_worked_example(text):
 
 @pytest.mark.parametrize("name", ["Entropy", "Entropy-Sim", "Rao", "DPP"])
 def test_each_rival_finds_more_diversity_in_a_mixed_text(name):
-    measure = rivals(*EXAMPLE)[name]
+    measure = other_measures(*EXAMPLE)[name]
     assert measure(block("cheese lipstick charger")) > measure(block("phone case charger"))
 
 
 def test_the_dpp_measure_is_the_same_by_either_gram_matrix():
-    measure, text = rivals(*EXAMPLE)["DPP"], "cheese lipstick charger"
+    measure, text = other_measures(*EXAMPLE)["DPP"], "cheese lipstick charger"
     assert measure(block(f"{text} {text}")) == pytest.approx(measure(block(text)))
 
 

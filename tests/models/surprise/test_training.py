@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from serendex_models.errors import InputError
+from serendex_models.surprise.evaluate.metrics import auc
 from serendex_models.surprise.model import SurpriseModel
-from serendex_models.surprise.train.metrics import auc
-from serendex_models.surprise.train.sampling import draw, example
-from serendex_models.surprise.train.training import train_surprise
-from tests.support.corpus import CATEGORIES, products, surprise_model
+from serendex_models.surprise.train.examples import read_examples, sample_examples
+from tests.support.corpus import CATEGORIES, products, surprise_model, train_offline
 
 JAPANESE = [
     "寿司 刺身 天ぷら 醤油 味噌 豆腐 料理 野菜 弁当 海苔",
@@ -28,8 +27,8 @@ def splice_auc(model):
 
 def test_the_same_data_and_seed_give_the_same_model():
     titles, groups = products(3000)
-    assert train_surprise(iter(titles), groups=iter(groups)).id == surprise_model().id
-    assert train_surprise(titles, groups=groups, seed=1).id != surprise_model().id
+    assert train_offline(iter(titles), groups=iter(groups)).id == surprise_model().id
+    assert train_offline(titles, groups=groups, seed=1).id != surprise_model().id
 
 
 @pytest.mark.parametrize(
@@ -44,13 +43,13 @@ def test_the_same_data_and_seed_give_the_same_model():
 )
 def test_training_finds_its_own_pools(regroup):
     titles, groups = products(1500)
-    assert splice_auc(train_surprise(titles, groups=map(regroup, range(1500), groups))) > 0.98
+    assert splice_auc(train_offline(titles, groups=map(regroup, range(1500), groups))) > 0.98
 
 
 def test_a_few_hundred_texts_give_a_rough_model_and_a_warning(caplog, monkeypatch):
     monkeypatch.setattr("serendex_models.progress.log.propagate", True)
     titles, groups = products(300)
-    assert splice_auc(train_surprise(titles, groups=groups)) > 0.9
+    assert splice_auc(train_offline(titles, groups=groups)) > 0.9
     assert "rough" in caplog.text
 
 
@@ -60,7 +59,7 @@ def test_a_few_hundred_texts_give_a_rough_model_and_a_warning(caplog, monkeypatc
 )
 def test_a_corpus_too_small_to_learn_from_is_refused(texts):
     with pytest.raises(InputError, match="too small"):
-        train_surprise(texts)
+        train_offline(texts)
 
 
 @pytest.mark.parametrize(
@@ -76,13 +75,13 @@ def test_a_corpus_too_small_to_learn_from_is_refused(texts):
 )
 def test_bad_options_are_named(options, message):
     with pytest.raises(InputError, match=message):
-        train_surprise(products(200)[0], **options)
+        train_offline(products(200)[0], **options)
 
 
 def test_labels_teach_a_taste_and_may_be_missing(tmp_path):
     titles, groups = products(1500)
     labels = [("yes" if group == "music" else 0) if n % 3 else None for n, group in enumerate(groups)]
-    train_surprise(titles, groups=groups, labels=labels).save(tmp_path / "model")
+    train_offline(titles, groups=groups, labels=labels).save(tmp_path / "model")
     model = SurpriseModel.load(tmp_path / "model")
     liked, mixed = model.score(["acoustic guitar strings", "cappuccino potato chips"])
     assert model.method == "svm"
@@ -92,26 +91,28 @@ def test_labels_teach_a_taste_and_may_be_missing(tmp_path):
 def test_japanese_is_learnt_from_unspaced_text():
     rng = random.Random(0)
     texts = ["の".join(rng.sample(rng.choice(JAPANESE).split(), 4)) + "です。" for _ in range(800)]
-    model = train_surprise(texts)
-    assert set(model.tables.words) == set(" ".join(JAPANESE).split())
+    model = train_offline(texts)
+    assert set(" ".join(model.tables.words).split()) == set(" ".join(JAPANESE).split())
     clash, plain = model.score(["寿司と刺身と投手の試合", "寿司と刺身と醤油の料理"])
     assert clash > max(plain, 0.97)
 
 
 def test_a_spaced_language_needs_no_word_list():
     cyrillic = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхижклмнопщрстувшчыз")
-    model = train_surprise([title.lower().translate(cyrillic) for title in products(1000)[0]])
+    model = train_offline([title.lower().translate(cyrillic) for title in products(1000)[0]])
     assert model.score(["cappuccino potato chips".translate(cyrillic).upper()])[0] > 0.95
 
 
 @pytest.mark.parametrize(("texts", "characters"), [(1000, 10**9), (10**9, 5000)])
 def test_the_sample_is_fair_and_bounded(texts, characters):
-    stream = (example(f"{n:05}", None, None) for n in range(50_000))
-    sample, read = draw(stream, texts=texts, characters=characters, seed=0)
+    stream = read_examples(f"{n:05}" for n in range(50_000))
+    sample, read = sample_examples(stream, texts=texts, characters=characters, seed=0)
     assert (len(sample), read) == (1000, 50_000)
     assert np.bincount([int(one.text) // 10_000 for one in sample]) == pytest.approx([200] * 5, abs=45)
 
 
 def test_the_sample_keeps_labelled_texts_first():
-    stream = (example("text", None, None if n % 100 else 1) for n in range(5000))
-    assert sum(one.label == 1 for one in draw(stream, texts=200, characters=10**9, seed=0)[0]) == 50
+    stream = read_examples(["text"] * 5000, labels=(None if n % 100 else 1 for n in range(5000)))
+    assert (
+        sum(one.label == 1 for one in sample_examples(stream, texts=200, characters=10**9, seed=0)[0]) == 50
+    )

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import pytest
 
@@ -31,7 +32,19 @@ def held_out(tmp_path):
 def test_train_gives_the_model_that_python_does(run, tmp_path):
     titles, groups = products(3000)
     file = write_csv(tmp_path / "shop.csv", Title=titles, category=groups)
-    result = run("train", "surprise", file, "--text", "title", "--group", "category", "--out", tmp_path / "m")
+    result = run(
+        "train",
+        "surprise",
+        file,
+        "--text",
+        "title",
+        "--group",
+        "category",
+        "--encoder",
+        "none",
+        "--out",
+        tmp_path / "m",
+    )
     assert (result.exit_code, result.stdout) == (0, "")
     assert SurpriseModel.load(tmp_path / "m").id == surprise_model().id
 
@@ -62,7 +75,7 @@ def test_train_and_evaluate_read_an_index(run, cluster, url, index, tmp_path):
     load(cluster, rows, index=index)
     cluster.request("POST", f"/{index}/_refresh")
     source = "--index", index, "--url", url, "--group", "kind"
-    run("train", "surprise", *source, "--text", "item.name", "--out", tmp_path / "m")
+    run("train", "surprise", *source, "--text", "item.name", "--encoder", "none", "--out", tmp_path / "m")
     summary = SurpriseModel.load(tmp_path / "m").summary
     assert (summary["texts"], summary["groups"]) == (500, 12)
     assert "This model" in run("evaluate", tmp_path / "m", *source, "--out", tmp_path / "r.html").stdout
@@ -105,6 +118,9 @@ def test_explain_in_the_terminal_and_as_json(run, folder):
         == 0
     )
     assert "nothing to judge" in run("explain", folder, "").stdout
+    plain = run("explain", folder, "salted crunchy potato chips").stdout
+    assert "no clash" in plain
+    assert "Side" not in plain
 
 
 @pytest.mark.parametrize(
@@ -113,7 +129,8 @@ def test_explain_in_the_terminal_and_as_json(run, folder):
 )
 def test_evaluate_writes_one_self_contained_report(run, folder, held_out, tmp_path, options, trial):
     result = run("evaluate", folder, held_out, *options, "--out", tmp_path / "new" / "report.html")
-    header, ours, *others = result.stdout.splitlines()
+    header, ours, *others, positives, _ = result.stdout.split("\n\n")[-1].splitlines()
+    assert positives.split()[0] == "Positives"
     assert trial in header
     assert float(ours.split()[2]) > 0.9
     assert len(others) == 9
@@ -142,3 +159,48 @@ def test_evaluate_refuses_texts_of_another_kind(run, folder, tmp_path):
     result = run("evaluate", folder, write_csv(tmp_path / "rows.csv", title=["qwzx zzz"] * 50, n=range(50)))
     assert result.exit_code == 1
     assert "only 0 of 50" in result.stderr
+
+
+def test_evaluate_leaves_out_the_training_rows(run, folder, tmp_path):
+    file = write_csv(tmp_path / "all.csv", title=products(3000)[0], n=range(3000))
+    shown = run("evaluate", folder, file, "--out", tmp_path / "r.html").stdout
+    measured, left_out = re.search(
+        r"on (\d+) of 3,000 texts. 2,(\d+) that the model was trained on", shown
+    ).groups()
+    assert 150 < int(measured) == 1000 - int(left_out) <= 240
+    assert "learnt from only 3,000 texts" in shown
+
+
+def test_evaluate_takes_grades_and_counts_the_positives(run, folder, tmp_path):
+    titles = ["lipstick drill hammer"] * 6 + ["new guitar piano latte"] * 7 + products(100)[0]
+    file = write_csv(tmp_path / "graded.csv", title=titles, grade=[2] * 6 + [1] * 7 + [0] * 100)
+    shown = run("evaluate", folder, file, "--label", "grade", "--out", tmp_path / "r.html").stdout
+    assert "agrees well" in shown
+    assert "13 positives and 100 negatives" in shown
+    assert re.search(r"AUC, grade 2.*Positives +13 +6", shown, re.DOTALL)
+
+
+def test_evaluate_refuses_an_empty_label_column(run, folder, tmp_path):
+    file = write_csv(tmp_path / "rows.csv", title=products(100, seed=9)[0], grade=[""] * 100)
+    result = run("evaluate", folder, file, "--label", "grade", "--out", tmp_path / "r.html")
+    assert result.exit_code == 1
+    assert "column is empty" in result.stderr
+    assert not (tmp_path / "r.html").exists()
+
+
+def test_train_reads_the_words_to_ignore_from_a_file(run, tmp_path):
+    titles, groups = products(500)
+    (tmp_path / "brands.txt").write_text("Lipstick\n\nGuitar Drum\n")
+    options = "--text", "title", "--encoder", "none", "--ignore", tmp_path / "brands.txt"
+    run(
+        "train",
+        "surprise",
+        write_csv(tmp_path / "shop.csv", title=titles, kind=groups),
+        *options,
+        "--out",
+        tmp_path / "m",
+    )
+    assert (
+        len(set(SurpriseModel.load(tmp_path / "m").score(["saw drill", "guitar drum saw drill lipsticks"])))
+        == 1
+    )

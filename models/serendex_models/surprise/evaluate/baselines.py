@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from serendex_models.surprise.corpus import Floats, Ints
-from serendex_models.surprise.scoring import Representations, dot, jensen_shannon
+from serendex_models.surprise.corpus import Floats, Ints, dot
+from serendex_models.surprise.divergence import Representations, jensen_shannon
 from serendex_models.surprise.train.topics import topic_prior
 
 Measure = Callable[[Ints], Floats]
@@ -32,7 +32,10 @@ def variants(counts: Floats, similarity: Floats, alphas: Ints | Floats, beta: fl
     }
 
 
-def rivals(counts: Floats, similarity: Floats, alphas: Ints | Floats, beta: float) -> dict[str, Measure]:
+def other_measures(
+    counts: Floats, similarity: Floats, alphas: Ints | Floats, beta: float
+) -> dict[str, Measure]:
+    """The paper's baselines."""
     emissions = (counts + 0.01) / (counts + 0.01).sum(axis=0)
     words = represent(counts, similarity, alphas, beta)
 

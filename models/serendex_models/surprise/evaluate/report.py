@@ -5,83 +5,96 @@ import textwrap
 import numpy as np
 
 from serendex_models.report import Html, bar_chart, line_chart, page, paragraph, section, table
-from serendex_models.surprise.corpus import Ints
-from serendex_models.surprise.evaluate.evaluation import MODEL, Evaluation, Scores, Trial
-from serendex_models.surprise.train.metrics import auc, roc
+from serendex_models.surprise.evaluate.evaluation import MODEL, Comparison, Scores, SurpriseEvaluation
+from serendex_models.surprise.evaluate.metrics import auc, roc
+from serendex_models.surprise.evaluate.verdict import verdict
 
 _EXAMPLES = 25
 _SHOWN_CHARACTERS = 240
 
-
-def auc_rows(evaluation: Evaluation) -> tuple[list[str], list[list[str | float]]]:
-    """A header, and for each measure its ROC AUC in each trial."""
-    trials = evaluation.trials
-    header = ["Measure", *(f"AUC, {trial.name.lower()}" for trial in trials)]
-    return header, [[name, *(auc(*trial.scores[name]) for trial in trials)] for name in trials[0].scores]
+Table = tuple[list[str], list[list[str | float]]]
+"""A header and rows."""
 
 
-def render(evaluation: Evaluation, source: str) -> str:
-    model, scores = evaluation.model, evaluation.scores
+def auc_table(evaluation: SurpriseEvaluation) -> Table:
+    """Each measure's ROC AUC in each comparison, and how many texts that rests on."""
+    comparisons = evaluation.comparisons
+    header = ["Measure", *(f"AUC, {one.name.lower()}" for one in comparisons)]
+    rows: list[list[str | float]] = [
+        [name, *(f"{auc(*one.scores[name]):.3f}" for one in comparisons)] for name in comparisons[0].scores
+    ]
+    for name, side in (("Positives", 1), ("Negatives", 0)):
+        rows.append([name, *(f"{len(one.model[side]):,}" for one in comparisons)])
+    return header, rows
+
+
+def example_table(
+    evaluation: SurpriseEvaluation, count: int, *, highest: bool = True, characters: int = _SHOWN_CHARACTERS
+) -> Table:
+    """The highest or lowest texts, each with what clashes in it."""
+    scores = evaluation.scores
     ranked = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
+    rows: list[list[str | float]] = []
+    for number in (ranked if highest else ranked[::-1])[:count]:
+        why = evaluation.model.explain(evaluation.texts[number])
+        shown = textwrap.wrap(why.text, characters, max_lines=1, placeholder=" …")
+        note = "held down as keywords" if why.stuffed else " / ".join(side.name for side in why.sides)
+        rows.append([f"{why.score:.3f}", "".join(shown), note])
+    return ["Score", "Text", "Clash" if highest else "Note"], rows
+
+
+def render(evaluation: SurpriseEvaluation, source: str) -> str:
+    model = evaluation.model
     return page(
         f"Surprise model {model.id}",
-        paragraph(
-            f"The {model.method} method, measured on {len(scores):,} texts from {source}. "
-            "Texts that the model was trained on flatter it, so measure on others."
-        ),
+        paragraph(f"The {model.method} method, measured on {source}."),
+        section("Does this catalogue suit it?", *map(paragraph, verdict(evaluation))),
+        section("Most surprising", table(*example_table(evaluation, _EXAMPLES))),
+        section("Least surprising", table(*example_table(evaluation, _EXAMPLES, highest=False))),
         section(
-            "Does it find surprises?",
+            "Against other measures",
             paragraph(
                 "ROC AUC is the chance that a surprising text outscores an ordinary one; 0.5 is luck. "
-                "JSD-Sim-Con is the paper's score. It, its variants and its rivals all use this model's "
+                "Made-up splices and swaps are easier to find than real surprises. "
+                "JSD-Sim-Con is the paper's score. It, its variants and its baselines all use this model's "
                 f"{model.topic_count} topics."
             ),
-            table(*auc_rows(evaluation)),
+            table(*auc_table(evaluation)),
         ),
-        section("Most surprising", _examples(evaluation, ranked[:_EXAMPLES])),
-        section("Least surprising", _examples(evaluation, ranked[::-1][:_EXAMPLES])),
-        *map(_curves, evaluation.trials),
+        *map(_curves, evaluation.comparisons),
         _distribution(evaluation),
         _coverage(evaluation),
         _topics(evaluation),
     )
 
 
-def _curves(trial: Trial) -> Html:
+def _curves(comparison: Comparison) -> Html:
     def chart(title: str, measures: dict[str, Scores]) -> Html:
         curves = {f"{name} {auc(*sides):.3f}": roc(*sides) for name, sides in measures.items()}
         return line_chart(
             title, curves, x="Share of ordinary texts passed", y="Share of surprising texts found"
         )
 
-    paper = dict([next(iter(trial.variants.items()))])
+    paper = dict([next(iter(comparison.variants.items()))])
     return section(
-        f"ROC curves: {trial.name.lower()}",
-        paragraph(f"{trial.description} {len(trial.model[1]):,} against {len(trial.model[0]):,}."),
-        chart("Against the rivals", {MODEL: trial.model, **paper, **trial.rivals}),
-        chart("Against the paper's variants", {MODEL: trial.model, **trial.variants}),
+        f"ROC curves: {comparison.name.lower()}",
+        paragraph(
+            f"{comparison.description} {len(comparison.model[1]):,} against {len(comparison.model[0]):,}."
+        ),
+        chart("Against the baselines", {MODEL: comparison.model, **paper, **comparison.baselines}),
+        chart("Against the paper's variants", {MODEL: comparison.model, **comparison.variants}),
     )
 
 
-def _examples(evaluation: Evaluation, chosen: Ints) -> Html:
-    rows = []
-    for text in (evaluation.texts[number] for number in chosen):
-        why = evaluation.model.explain(text)
-        sides = " | ".join(", ".join(side.words) for side in why.sides)
-        shown = textwrap.wrap(text, _SHOWN_CHARACTERS, max_lines=1, placeholder=" …")
-        rows.append([why.score, "".join(shown), "unrelated keywords" if why.stuffed else sides])
-    return table(["Score", "Text", "Sharpest division"], rows)
-
-
-def _distribution(evaluation: Evaluation) -> Html:
+def _distribution(evaluation: SurpriseEvaluation) -> Html:
     counts, edges = np.histogram(evaluation.scores, bins=20, range=(0, 1))
     return section(
         "Distribution of the score",
         paragraph(
-            "The training texts spread evenly from 0 to 1, and new texts lean somewhat higher. "
+            "Texts like the training ones spread evenly from 0 to 1. "
             f"Here the mean is {evaluation.scores.mean():.2f}, "
-            f"{np.mean(evaluation.scores == 0):.1%} score 0, and the Spearman correlation with word count is "
-            f"{evaluation.length_correlation:+.2f}."
+            f"{np.mean(evaluation.scores > 0.9):.1%} score over 0.9, and the Spearman correlation with "
+            f"word count is {evaluation.length_correlation:+.2f}."
         ),
         bar_chart(
             "Texts by score", [f"{edge:.2f}" for edge in edges[:-1]], counts.tolist(), x="Score", y="Texts"
@@ -89,7 +102,7 @@ def _distribution(evaluation: Evaluation) -> Html:
     )
 
 
-def _coverage(evaluation: Evaluation) -> Html:
+def _coverage(evaluation: SurpriseEvaluation) -> Html:
     model = evaluation.model
     return section(
         "Vocabulary coverage",
@@ -106,7 +119,7 @@ def _coverage(evaluation: Evaluation) -> Html:
     )
 
 
-def _topics(evaluation: Evaluation) -> Html:
+def _topics(evaluation: SurpriseEvaluation) -> Html:
     prior, names = evaluation.model.tables.topics.prior, evaluation.model.topic_words
     rows = [[int(topic), float(prior[topic]), ", ".join(names[topic])] for topic in np.argsort(-prior)]
     return section("Topics", table(["Topic", "Share", "Top words"], rows))

@@ -1,108 +1,135 @@
-"""Weigh the signals, by telling held-out texts from corrupted copies of them."""
+"""Weighing the default method's signals."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
 
-from serendex_models.surprise.corpus import Corpus, Floats, Ints
-from serendex_models.surprise.scoring import SIGNALS, Representations, Vectors, each_text, signals
-from serendex_models.surprise.tables import Clash
+from serendex_models.surprise.corpus import Corpus, Floats
+from serendex_models.surprise.divergence import Representations
+from serendex_models.surprise.scoring import Signals
+from serendex_models.surprise.tables import EVIDENCE, SIGNALS, ClashTables
 from serendex_models.surprise.train.corruptions import splice, stuff_phrases, stuff_words, swap
 from serendex_models.surprise.train.groups import Groups
-from serendex_models.surprise.train.metrics import auc
-from serendex_models.surprise.train.odd_word import Traits, fit_odd_word, traits_of
-from serendex_models.surprise.train.regression import Bounds, fit_logistic
+
+# The weights below are round numbers, set by hand while watching the judged suites and the splice suites.
+# They are not fitted to made-up surprises, which say little about real ones.
+_ODD_WEIGHTS = {"fit": -4.0, "better link": -0.5, "worse link": -0.5, "company": -0.5, "constant": 8.0}
+ODD_WEIGHTS = np.array([_ODD_WEIGHTS[name] for name in EVIDENCE])
+
+# Each of the two scores below is scaled so that the median text has 0 and the 90th percentile has 1.
+_ODD = {"odd word": 1.0, "playfulness": 1.0}
+_SPLIT = {"cut": 1.0, "divergence": 0.15}
+_SHARPNESS = 2.0  # of the soft maximum of the two
+# Made-up splices lie far beyond real texts, where a merely high cut is mostly noise.
+_SPLIT_SLOPE, _SPLIT_HANDICAP = 1.5, 1.2
+_DIVERGENCE_QUANTILE = 0.85  # of the cut; below it the divergence is not computed
+_LEAST_SPREAD = {"odd word": 0.3, "cut": 0.05}  # for a corpus whose texts are all alike
 
 _EXAMPLES = 6_000
-_EXAMPLE_TOKENS = 100_000
-
-# Where texts keep to one subject, a splice is plain to see, and a word of a strong topic is what surprises.
-# Where they range widely, as headlines do, only the odd word tells, and topics say little about it. So the
-# cut's AUC on splices sets the swap's prior log odds, and how much swapped-in words lean to strong topics.
-_CLARITY = (0.81, 0.89, 0.94)
-_SWAP_PRIOR = (2.5, -0.5, -3.0)
-_TOPICAL = (0.0, 1.5, 1.5)
+_EXAMPLE_WORDS = 100_000
+_TERSE_SHARE = 0.75
 # Steepens the stuffing model, so that it leaves honest texts alone and outweighs any surprise in the others.
-_STUFF_GAIN = 3.0
-
-# The signals that each model may use. Signs are fixed, so that a small corpus cannot invert the score.
-_FREE: Bounds = (None, None)
-_SPLICED: dict[str, Bounds] = {"divergence": (0.5, None), "cut": (1, None), "odd word": (0, None)}
-_SWAPPED: dict[str, Bounds] = {"divergence": (0.5, None), "cut": (0, None), "odd word": (0.3, None)}
-_STUFFED: dict[str, Bounds] = {
-    "divergence": (0, None),
-    "cut": _FREE,
+_STUFFING_GAIN = 3.0
+_STUFFING_PENALTY = 1.0  # on the squared weights, against the loss of one example
+# The signals of the stuffing model. Signs are fixed, so that a small corpus cannot invert it.
+_STUFFING_BOUNDS: dict[str, tuple[float | None, float | None]] = {
+    "cut": (None, None),
     "odd word": (0, None),
     "scatter": (0, None),
     "flow": (None, 0),
-    "length": _FREE,
+    "length": (None, None),
+    "constant": (None, None),
 }
 
 
 def fit_blend(
-    clash: Clash,
+    tables: ClashTables,
     paper: Representations,
     *,
-    words: list[str],
-    counts: Ints,
+    typical: Corpus,
     held: Corpus,
     groups: Groups,
     window: int,
     rng: np.random.Generator,
-) -> Clash:
-    """`clash` with its biases, odd-word weights and blend filled in."""
-    vectors = Vectors(clash)
-    traits = traits_of(words, counts, np.sqrt(vectors.squares), paper.importance)
-    made = _recombined(held, groups, np.sqrt(vectors.squares + 1e-6) * (counts + 1.0), rng)
-    made = {name: corpus.without_repeats(window) for name, corpus in made.items()}
-    cuts = (
-        each_text(made[name], lambda ids: vectors.contrast(ids).cuts.max(axis=0))
-        for name in ("plain", "spliced")
+) -> ClashTables:
+    """`tables` with `divergence_from` and `blend` filled in.
+
+    `typical` is a sample of the training texts, and `held` are texts that were not trained on, in `groups`.
+    """
+    contrast = Signals(tables, paper).contrast
+    cuts = typical.measure(lambda ids: contrast(ids).cuts.max(axis=0))
+    tables = replace(tables, divergence_from=float(np.quantile(cuts, _DIVERGENCE_QUANTILE)))
+    signals = Signals(tables, paper)
+    measured = typical.measure(signals.measure, len(SIGNALS))
+    odd = _standardised(_ODD, measured, _LEAST_SPREAD["odd word"])
+    split = _SPLIT_SLOPE * _standardised(_SPLIT, measured, _LEAST_SPREAD["cut"])
+    split[SIGNALS.index("constant")] -= _SPLIT_HANDICAP
+    keywords = np.sqrt(signals.squares + 1e-6) * (
+        np.bincount(typical.ids, minlength=len(signals.gains)) + 0.2
     )
-    clarity = auc(*cuts)
-    made["swapped"] = _swapped(
-        made["plain"], clash, counts, traits, float(np.interp(clarity, _CLARITY, _TOPICAL)), rng
+    honest, stuffed = (
+        np.vstack([_measure(signals, corpus.without_repeats(window)) for corpus in corpora])
+        for corpora in _stuffing_examples(held, groups, keywords, rng)
     )
-    clash = fit_odd_word(clash, traits, [made["plain"], made["kindred"]], made["swapped"])
-    measure = partial(signals, paper, Vectors(clash))
-    found = {name: each_text(texts, measure, len(SIGNALS))[texts.lengths > 1] for name, texts in made.items()}
-
-    def tell(negatives: list[str], positives: list[str], allowed: dict[str, Bounds]) -> Floats:
-        sides = (np.vstack([found[name] for name in names]) for names in (negatives, positives))
-        return fit_logistic(*sides, bounds=[*(allowed.get(signal, (0, 0)) for signal in SIGNALS[:-1]), _FREE])
-
-    spliced = tell(["plain", "kindred"], ["spliced"], _SPLICED)
-    swapped = tell(["plain", "kindred"], ["swapped"], _SWAPPED)
-    stuffed = tell(["plain", "doubled", "terse", "spliced", "swapped"], ["keywords", "phrases"], _STUFFED)
-    swapped[-1] += np.interp(clarity, _CLARITY, _SWAP_PRIOR)
-    return replace(clash, blend=np.array([spliced, swapped, stuffed * _STUFF_GAIN]))
+    stuffing = _STUFFING_GAIN * _fit_stuffing(honest, stuffed)
+    return replace(tables, blend=np.array([_SHARPNESS * split, _SHARPNESS * odd, stuffing]))
 
 
-def _recombined(
+def _measure(signals: Signals, corpus: Corpus) -> Floats:
+    return corpus.measure(signals.measure, len(SIGNALS))[corpus.lengths > 1]
+
+
+def _standardised(named: dict[str, float], measured: Floats, least_spread: float) -> Floats:
+    """Weights of all SIGNALS, with the trend in length taken out and the scale set by these texts."""
+    weights = np.array([named.get(name, 0.0) for name in SIGNALS])
+    length, constant = SIGNALS.index("length"), SIGNALS.index("constant")
+    lengths = measured[:, length] - measured[:, length].mean()
+    weights[length] = -(lengths @ (measured @ weights)) / (lengths @ lengths + 1)
+    median, high = np.quantile(measured @ weights, [0.5, 0.9])
+    weights[constant] = -median
+    scaled: Floats = weights / max(high - median, least_spread)
+    return scaled
+
+
+def _stuffing_examples(
     held: Corpus, groups: Groups, keywords: Floats, rng: np.random.Generator
-) -> dict[str, Corpus]:
-    size = int(min(_EXAMPLES, _EXAMPLE_TOKENS / held.lengths.mean(), 20 * len(held)))
+) -> tuple[list[Corpus], list[Corpus]]:
+    """Honest texts and stuffed ones. Neither length, a clipped style nor a surprise is stuffing."""
+    size = int(min(_EXAMPLES, _EXAMPLE_WORDS / held.lengths.mean(), 20 * len(held)))
     texts = np.resize(rng.permutation(len(held)), size)
-    plain, mates = held.take(texts), held.take(groups.mates(texts, rng))
-    doubled = plain.followed_by(mates)
-    return {
-        "plain": plain,
-        # A seam alone is no surprise, and neither length nor a clipped style is stuffing.
-        "kindred": splice(plain, mates),
-        "doubled": doubled,
-        "terse": doubled.keep(rng.random(len(doubled.ids)) < 0.75),
-        "spliced": splice(plain, held.take(groups.strangers(texts, rng))),
-        "keywords": stuff_words(plain, keywords, rng),
-        "phrases": stuff_phrases(plain, held, rng),
-    }
+    plain = held.take(texts)
+    doubled = plain.followed_by(held.take(groups.mates(texts, rng)))
+    honest = [
+        plain,
+        doubled,
+        doubled.keep(rng.random(len(doubled.ids)) < _TERSE_SHARE),
+        splice(plain, held.take(groups.strangers(texts, rng))),
+        swap(plain, np.sqrt(keywords), rng),
+    ]
+    return honest, [stuff_words(plain, keywords, rng), stuff_phrases(plain, held, rng)]
 
 
-def _swapped(
-    plain: Corpus, clash: Clash, counts: Ints, traits: Traits, topical: float, rng: np.random.Generator
-) -> Corpus:
-    """People surprise with words that their readers know, but not with the commonest."""
-    dull = traits.very_common + traits.very_short > 0
-    leaving = np.where(dull, 0.01, 1) * np.where(traits.barely_seen, 0.4, 1)
-    entering = leaving * np.sqrt(counts + 1) * np.exp(topical * traits.topical)
-    return swap(plain, leaving, entering, np.hstack([clash.leads, clash.follows]).astype(np.float32), rng)
+def _fit_stuffing(honest: Floats, stuffed: Floats) -> Floats:
+    """Logistic regression with bounds on its weights, which scikit-learn's lacks."""
+    table = np.vstack([honest, stuffed])
+    is_stuffed = np.arange(len(table)) >= len(honest)
+    shares = 0.5 / np.where(is_stuffed, len(stuffed), len(honest))
+    constant = SIGNALS.index("constant")
+    means = table.mean(axis=0)
+    means[constant] = 0
+    table -= means
+    penalty = _STUFFING_PENALTY / len(table)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        logits = table @ weights
+        value = (
+            shares @ np.logaddexp(0, np.where(is_stuffed, -logits, logits)) + penalty * weights @ weights / 2
+        )
+        return float(value), (shares * (expit(logits) - is_stuffed)) @ table + penalty * weights
+
+    bounds = [_STUFFING_BOUNDS.get(name, (0, 0)) for name in SIGNALS]
+    weights: Floats = minimize(loss, np.zeros(len(SIGNALS)), jac=True, method="L-BFGS-B", bounds=bounds).x
+    weights[constant] -= means @ weights
+    return weights

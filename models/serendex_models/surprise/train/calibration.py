@@ -1,8 +1,11 @@
-"""From raw scores to the share of training texts that are less surprising."""
+"""From raw scores to the share of texts that are less surprising."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from serendex_models.surprise.corpus import Floats, Ints
+from serendex_models.surprise.scoring import standardise
 from serendex_models.surprise.tables import Calibration
 
 _LENGTH_BANDS = 24
@@ -17,9 +20,14 @@ _SHARES = np.concatenate(
 # Python and of the cluster could give different scores.
 _STEEPEST = 30
 _LEAST_SCALE, _LEAST_BLEND_SCALE = 0.1, 1.0  # the blend multiplies such errors by about ten
+# New and training texts are made to agree at these quantiles: the upper half, which is what gets boosted.
+_MATCHED = np.array([0.5, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97])
+_NEW_SCALES = 0.5, 4.0
+_FEWEST_NEW_TEXTS = 10
 
 
 def fit_calibration(raw: Floats, lengths: Ints, *, by_length: bool) -> Calibration:
+    """From the raw scores of training texts. A text with nothing to judge has a length of 0."""
     judged = lengths > 1
     raw, lengths = raw[judged], lengths[judged]
     bands = _bands(lengths) if by_length else [np.arange(len(raw))]
@@ -38,6 +46,21 @@ def fit_calibration(raw: Floats, lengths: Ints, *, by_length: bool) -> Calibrati
     knots = np.concatenate([[knots[0] - 20], knots, [knots[-1] + 2, knots[-1] + 20]])
     shares = np.concatenate([[0], shares, [1 - (1 - shares[-1]) / 4, 1]])
     return Calibration(middles, centres, scales, knots, shares)
+
+
+def allow_for_new_texts(
+    calibration: Calibration, trained: tuple[Floats, Ints], new: tuple[Floats, Ints]
+) -> Calibration:
+    """Add the map under which new texts score as training texts do. Each pair is raw scores and lengths."""
+    if min(len(trained[0]), len(new[0])) < _FEWEST_NEW_TEXTS:
+        return calibration
+    old_levels, new_levels = (
+        np.quantile(standardise(calibration, *texts), _MATCHED) for texts in (trained, new)
+    )
+    scale = float(np.clip((new_levels.std() + 0.01) / (old_levels.std() + 0.01), *_NEW_SCALES))
+    return replace(
+        calibration, new_shift=float(new_levels.mean() - scale * old_levels.mean()), new_scale=scale
+    )
 
 
 def _bands(lengths: Ints) -> list[Ints]:

@@ -1,10 +1,8 @@
-"""Made-up surprises and made-up junk, which stand in for labels."""
+"""Made-up surprises and keyword stuffing, which stand in for labels."""
 
 import numpy as np
 
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
-
-_CANDIDATES = 4
 
 
 def splice(first: Corpus, second: Corpus) -> Corpus:
@@ -15,18 +13,10 @@ def splice(first: Corpus, second: Corpus) -> Corpus:
     )
 
 
-def swap(
-    corpus: Corpus, leaving: Floats, entering: Floats, roles: Floats, rng: np.random.Generator
-) -> Corpus:
-    """Each text with one word replaced. `leaving` and `entering` weigh each word's chances.
-
-    People keep the grammar when they swap a word, so of a few candidates the one whose row of `roles` is most
-    like the old word's comes in.
-    """
-    ids, places = corpus.ids.copy(), corpus.draw(leaving, rng)
-    candidates = _words(entering, len(corpus) * _CANDIDATES, rng).reshape(len(corpus), _CANDIDATES)
-    likeness = np.einsum("tck,tk->tc", roles[candidates], roles[ids[places]])
-    ids[places] = candidates[np.arange(len(corpus)), likeness.argmax(axis=1)]
+def swap(corpus: Corpus, weights: Floats, rng: np.random.Generator) -> Corpus:
+    """Each text with one word replaced. `weights` gives each word's chances of leaving and of entering."""
+    ids = corpus.ids.copy()
+    ids[corpus.draw(weights, rng)] = _words(weights, len(corpus), rng)
     return Corpus(ids, corpus.offsets)
 
 

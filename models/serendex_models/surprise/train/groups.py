@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.cluster.vq import kmeans2, vq
 
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
@@ -56,9 +55,7 @@ def number_groups(names: Iterable[Hashable]) -> Ints:
 def fill_groups(numbers: Ints, corpus: Corpus, vectors: Floats, rng: np.random.Generator) -> Ints:
     """Give each text without a group a cluster, by k-means over the directions of the texts' word vectors."""
     loose = np.flatnonzero(numbers == NO_GROUP)
-    texts = corpus.take(loose)
-    ones = np.ones(len(texts.ids), dtype=np.float32)
-    points = sparse.csr_array((ones, texts.ids, texts.offsets), shape=(len(texts), len(vectors))) @ vectors
+    points = corpus.take(loose).matrix(len(vectors)) @ vectors
     points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-9
     shuffled = rng.permutation(points)[:_CLUSTERED_TEXTS]
     count = min(_MAX_CLUSTERS, 1 + int(len(loose) ** 0.5 / 2))

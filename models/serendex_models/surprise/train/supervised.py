@@ -1,45 +1,30 @@
 """The paper's supervised setting: a linear SVM on the unnormalised mixture vector."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from serendex_models.errors import InputError
-from serendex_models.surprise.corpus import Floats, Ints
+from serendex_models.surprise.corpus import Floats
 from serendex_models.surprise.tables import LinearSvm
 
-UNLABELLED = -1
-_MIN_EXAMPLES = 5
-_SPELLINGS = {
-    **dict.fromkeys(["1", "1.0", "true", "yes"], 1),
-    **dict.fromkeys(["0", "0.0", "false", "no"], 0),
-    **dict.fromkeys(["", "none", "nan"], UNLABELLED),
-}
+MIN_LABELS = 5
+_REGULARISATION = 0.05  # scikit-learn's C. Small, because labels are usually few
 
 
-def read_label(value: object) -> int:
-    label = _SPELLINGS.get(str(value).strip().lower())
-    if label is None:
+def check_labels(labels: Floats) -> None:
+    """Refuse labels with too few positives or negatives to learn or measure anything."""
+    positives, negatives = np.count_nonzero(labels > 0), np.count_nonzero(labels == 0)
+    if min(positives, negatives) < MIN_LABELS:
         raise InputError(
-            f"the label {value!r:.40} is not understood; use 1 and 0, true and false, or yes and no"
-        )
-    return label
-
-
-def check_labels(labels: Iterable[int]) -> None:
-    counts = np.bincount([label for label in labels if label != UNLABELLED], minlength=2)
-    if counts.min() < _MIN_EXAMPLES:
-        raise InputError(
-            f"{counts[1]} usable texts are labelled 1 and {counts[0]} are labelled 0; "
-            f"label at least {_MIN_EXAMPLES} of each"
+            f"{positives} usable texts are labelled 1 or higher and {negatives} are labelled 0; "
+            f"label at least {MIN_LABELS} of each"
         )
 
 
-def fit_taste(mixtures: Floats, labels: Ints) -> LinearSvm:
+def fit_svm(mixtures: Floats, labels: Floats) -> LinearSvm:
     from sklearn.svm import LinearSVC
 
     # Standardised for the solver's sake; the scaling is then folded into the weights.
     means, scale = mixtures.mean(axis=0), max(float(mixtures.std(axis=0).mean()), 1e-6)
-    svm = LinearSVC(C=0.05, dual=False).fit((mixtures - means) / scale, labels)
+    svm = LinearSVC(C=_REGULARISATION, dual=False).fit((mixtures - means) / scale, labels > 0)
     weights = svm.coef_[0] / scale
     return LinearSvm(weights, float(svm.intercept_[0] - weights @ means))

@@ -1,46 +1,44 @@
 """Train a surprise model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import repeat
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from serendex_models.errors import InputError
 from serendex_models.extras import require
 from serendex_models.progress import bar, log
+from serendex_models.sampling import as_texts
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
-from serendex_models.surprise.model import SurpriseModel, as_texts
-from serendex_models.surprise.scoring import Representations, Scorer, each_text
-from serendex_models.surprise.tables import (
-    LEVELS,
-    VECTOR_ONE,
-    Calibration,
-    Clash,
-    LinearSvm,
-    Tables,
-    Topics,
-    quantise,
-)
+from serendex_models.surprise.divergence import Representations
+from serendex_models.surprise.fingerprints import build_filter, fingerprints
+from serendex_models.surprise.model import SurpriseModel
+from serendex_models.surprise.scoring import Scorer
+from serendex_models.surprise.tables import Calibration, ClashTables, Tables, Topics
 from serendex_models.surprise.train.blend import fit_blend
-from serendex_models.surprise.train.calibration import fit_calibration
+from serendex_models.surprise.train.calibration import allow_for_new_texts, fit_calibration
+from serendex_models.surprise.train.default_method import clash_tables
+from serendex_models.surprise.train.examples import UNLABELLED, Example, read_examples, sample_examples
 from serendex_models.surprise.train.groups import NO_GROUP, Groups, fill_groups, number_groups
-from serendex_models.surprise.train.sampling import Example, draw, example
-from serendex_models.surprise.train.supervised import UNLABELLED, check_labels, fit_taste
+from serendex_models.surprise.train.supervised import check_labels, fit_svm
 from serendex_models.surprise.train.topics import FULL, LIGHT, learn_topics
+from serendex_models.surprise.train.traits import judge_with_encoder, learn_traits
 from serendex_models.surprise.train.vectors import learn_links, learn_subjects
-from serendex_models.surprise.vocabulary import Vocabulary, choose_words
+from serendex_models.surprise.train.words import WordList, add_phrases, choose_words
 
 MAX_TEXTS = 500_000
 MAX_TOTAL_CHARACTERS = 60_000_000
 MIN_TEXTS = 100
 _MIN_WORDS = 20
 _FEW_TEXTS = 2_000
-_HELD_OUT_SHARE, _MAX_HELD_OUT = 0.05, 4_000
-_CALIBRATION_TEXTS, _CALIBRATION_TOKENS = 60_000, 1_500_000
+_HELD_OUT_SHARE, _MIN_HELD_OUT, _MAX_HELD_OUT = 0.08, 20, 5_000
+_CALIBRATION_TEXTS, _CALIBRATION_WORDS = 60_000, 1_500_000
 _WINDOW = 64
-_FEW_UNGROUPED = 0.02  # so few are pooled together, not clustered
+_FEW_UNGROUPED = 0.02  # so few texts without a group are pooled together, not clustered
 
 
 def train_surprise(
@@ -49,147 +47,222 @@ def train_surprise(
     groups: Iterable[object] | None = None,
     labels: Iterable[object] | None = None,
     method: Literal["default", "paper"] = "default",
+    encoder: str | None = None,
+    ignore: Iterable[str] = (),
     fields: Sequence[str] = ("title",),
     seed: int = 0,
 ) -> SurpriseModel:
     """Learn which words go together. The iterables are read once, and a large corpus is sampled.
 
-    `groups` gives each text's category, where it has one. With `labels` (1, 0 or None for each text) the
-    model learns those instead of surprise. `fields` names where an index's documents hold the text.
+    Args:
+        texts: The corpus. None and NaN count as empty texts.
+        groups: Each text's category, or None where it has none.
+        labels: For each text 1 (or a higher grade), 0 or None. The model then learns these labels, with an
+            SVM, in place of surprise.
+        method: "paper" gives the paper's divergence alone.
+        encoder: The pretrained encoder that tells the default method which words name things: a model on
+            Hugging Face, a folder, or "none" to train offline. By default it is chosen by the texts'
+            language. The trained model does not need it.
+        ignore: Words and phrases that are never a surprise, such as brands. They are left out of every text.
+        fields: The fields in which an index's documents hold the text.
+        seed: The same texts, seed and library versions give the same model on one kind of processor.
+
+    Returns:
+        The model, not yet saved.
+
+    Raises:
+        InputError: The corpus is too small, an argument cannot be used, or the encoder cannot be fetched.
+        MissingExtraError: The `train` extra, or for Japanese the `ja` extra, is not installed.
     """
     if method not in ("default", "paper"):
         raise InputError(f"there is no method {method!r}; choose default or paper")
     if labels is not None and method == "paper":
         raise InputError(
-            "labels train an SVM in place of the paper's score; leave out the labels or the method"
+            "labels train an SVM in place of the paper's score; leave out the labels or `method`"
         )
+    kind = "svm" if labels is not None else method
+    if kind != "default" and encoder not in (None, "none"):
+        raise InputError("only the default method uses an encoder; leave out `encoder`")
+    ignore, fields = list(as_texts(ignore, "ignore")), list(as_texts(fields, "fields"))
     require("train", "Training a surprise model")
     from threadpoolctl import threadpool_limits
 
-    stream = bar("Reading", _examples(texts, groups, labels), unit="texts")
-    examples, read = draw(stream, texts=MAX_TEXTS, characters=MAX_TOTAL_CHARACTERS, seed=seed)
+    stream = bar("Reading", read_examples(texts, groups, labels), unit="texts")
+    examples, read = sample_examples(stream, texts=MAX_TEXTS, characters=MAX_TOTAL_CHARACTERS, seed=seed)
     if read > len(examples):
         log.info("Training on a random %s of %s texts", f"{len(examples):,}", f"{read:,}")
     # The matrices are small: more threads only spin, and would make sums depend on the number of cores.
     with threadpool_limits(1):
-        tables, summary = _learn(
-            examples, "svm" if labels is not None else method, np.random.default_rng(abs(seed))
-        )
-    names = [fields] if isinstance(fields, str) else fields
-    return SurpriseModel(tables, fields=names, summary={"texts_read": read, **summary, "seed": seed})
-
-
-def _examples(
-    texts: Iterable[str | None], groups: Iterable[object] | None, labels: Iterable[object] | None
-) -> Iterator[Example]:
-    ended = object()
-    group_stream = repeat(None) if groups is None else iter(groups)
-    label_stream = repeat(None) if labels is None else iter(labels)
-    mismatch = InputError("texts, groups and labels differ in length; give one of each for every text")
-    for text in as_texts(texts):
-        group, label = next(group_stream, ended), next(label_stream, ended)
-        if group is ended or label is ended:
-            raise mismatch
-        if text:
-            yield example(text, group, label)
-    for given, stream in ((groups, group_stream), (labels, label_stream)):
-        if given is not None and next(stream, ended) is not ended:
-            raise mismatch
-
-
-def _learn(examples: list[Example], method: str, rng: np.random.Generator) -> tuple[Tables, dict[str, Any]]:
-    texts = [one.text for one in examples]
-    # The examples are in random order, so the first ones are a fair part to hold out.
-    reserved = int(min(_MAX_HELD_OUT, max(_HELD_OUT_SHARE * len(texts), MIN_TEXTS / 5)))
-    words = choose_words(texts[reserved:])
-    known, totals = Vocabulary(words).encode(texts)
-    usable = np.flatnonzero(known.is_varied())
-    held = int(np.searchsorted(usable, reserved))
-    _check_size(len(texts), len(usable), held, len(words))
-    labels = np.array([examples[text].label for text in usable])
-    if method == "svm":
-        check_labels(labels)
-    window = _WINDOW if method == "default" else 0
-    corpus = known.take(usable).without_repeats(window)
-    given = number_groups(examples[text].group for text in usable)
-    topics, clash, taste = _learn_method(method, corpus, given, labels, held, words, rng)
-    calibration = _calibrate(known, window, Scorer(topics, clash, taste), rng)
-    worded = np.flatnonzero(totals[:reserved])
+        data = _prepare(examples, ignore, is_default=kind == "default")
+        encoder = _encoder_name(encoder, examples) if kind == "default" else None
+        tables = _learn(data, kind, encoder, np.random.default_rng(abs(seed)))
     summary = {
-        "texts": len(usable),
-        "groups": len(np.unique(given[given != NO_GROUP])),
-        "words": len(words),
-        "topics": len(topics.prior),
-        "coverage": round(float(np.mean(known.lengths[worded] / totals[worded])), 4),
+        "texts_read": read,
+        "texts": data.usable,
+        "groups": len(np.unique(data.groups[data.groups != NO_GROUP])),
+        "words": len(tables.words),
+        "topics": len(tables.topics.prior),
+        "coverage": round(data.coverage, 4),
+        "encoder": encoder,
+        "seed": seed,
     }
-    return Tables(words, window, topics, calibration, clash, taste), summary
+    return SurpriseModel(tables, fields=fields, summary=summary)
 
 
-def _check_size(texts: int, usable: int, held: int, words: int) -> None:
-    if usable < MIN_TEXTS or held < 2 or words < _MIN_WORDS:
-        raise InputError(
-            f"the corpus is too small to learn from: {usable:,} of its {texts:,} texts have two words "
-            f"that recur, and {words:,} words recur; give at least {MIN_TEXTS} such texts and {_MIN_WORDS} "
-            "such words, and some thousands for good scores"
-        )
-    if usable < _FEW_TEXTS:
-        log.warning("Only %s texts to learn from: scores will be rough below some thousands", f"{usable:,}")
+@dataclass(frozen=True)
+class _Data:
+    """The examples as word numbers. `corpus` and `held` have only texts of two different words or more."""
+
+    word_list: WordList
+    window: int
+    corpus: Corpus  # what is trained on
+    groups: Ints
+    labels: Floats
+    held: Corpus  # what is held out, to see how the model treats new texts
+    held_groups: Ints
+    everything: Corpus  # all texts that are not held out, with repeats and those too short to judge
+    usable: int
+    coverage: float
 
 
-def _learn_method(
-    method: str,
-    corpus: Corpus,
-    given: Ints,
-    labels: Ints,
-    held: int,
-    words: list[str],
-    rng: np.random.Generator,
-) -> tuple[Topics, Clash | None, LinearSvm | None]:
-    # Vectors fit their own texts too well, so they never see the texts that the blend is fitted on.
-    seen, unseen = corpus.take(np.arange(held, len(corpus))), corpus.take(np.arange(held))
-    groups, loose = given, np.mean(given == NO_GROUP) > _FEW_UNGROUPED
-    with ThreadPoolExecutor(1) as aside:
-        if method == "default":
-            links = aside.submit(learn_links, seen, words, *rng.spawn(1))
-        if method == "default" or loose:
-            subjects = learn_subjects(seen, Groups(given[held:]), words, rng)
-    if loose:
-        groups = fill_groups(given, corpus, subjects, rng)
-    topics = learn_topics(corpus, groups, len(words), LIGHT if method == "default" else FULL, rng)
-    clash = taste = None
-    if method == "default":
-        counts = np.bincount(seen.ids, minlength=len(words))
-        clash = fit_blend(
-            _unweighted(subjects, *links.result()),
-            Representations.of(topics),
-            words=words,
-            counts=counts,
-            held=unseen,
-            groups=Groups(groups[:held]),
-            window=_WINDOW,
-            rng=rng,
-        )
-    elif method == "svm":
-        labelled = np.flatnonzero(labels != UNLABELLED)
-        mixtures = each_text(corpus.take(labelled), Representations.of(topics).mixture, len(topics.prior))
-        taste = fit_taste(mixtures, labels[labelled])
-    return topics, clash, taste
-
-
-def _unweighted(subjects: Floats, leads: Floats, follows: Floats) -> Clash:
-    return Clash(
-        vectors=quantise(subjects, VECTOR_ONE),
-        leads=quantise(leads, LEVELS),
-        follows=quantise(follows, LEVELS),
-        biases=np.zeros(len(subjects), dtype=np.int8),
-        odd_weights=np.zeros(3),
-        blend=np.zeros(0),
+def _prepare(examples: list[Example], ignore: list[str], *, is_default: bool) -> _Data:
+    is_held = _held_out(examples)
+    texts = [example.text for example in examples]
+    word_list = choose_words([texts[at] for at in np.flatnonzero(~is_held)], ignore, merge_plurals=is_default)
+    known, totals = word_list.vocabulary().encode(texts)
+    _check_size(known, is_held, len(word_list.words))
+    if is_default:
+        word_list = add_phrases(word_list, known.take(_distinct(known, np.flatnonzero(~is_held))))
+    window = _WINDOW if is_default else 0
+    scored = word_list.vocabulary().with_phrases(known).without_repeats(window)
+    _check_size(scored, is_held, len(word_list.words))
+    is_usable = scored.is_varied()
+    if is_usable.sum() < _FEW_TEXTS:
+        log.warning("Only %s texts to learn from: scores will be rough below some thousands", is_usable.sum())
+    trained, held = np.flatnonzero(is_usable & ~is_held), np.flatnonzero(is_usable & is_held)
+    if is_default:
+        # A product that is listed in five sizes is no better evidence than one that is listed once.
+        trained = _distinct(scored, trained)
+    groups = number_groups(example.group for example in examples)
+    worded = np.flatnonzero(is_held & (totals > 0))
+    return _Data(
+        word_list,
+        window,
+        corpus=scored.take(trained),
+        groups=groups[trained],
+        labels=np.array([examples[at].label for at in trained]),
+        held=scored.take(held),
+        held_groups=groups[held],
+        everything=scored.take(np.flatnonzero(~is_held)),
+        usable=int(is_usable.sum()),
+        coverage=float(np.mean(known.lengths[worded] / totals[worded])),
     )
 
 
-def _calibrate(known: Corpus, window: int, scorer: Scorer, rng: np.random.Generator) -> Calibration:
-    """Only the default is evened out by length: the other methods keep the order of their raw scores."""
-    some = rng.permutation(len(known))[:_CALIBRATION_TEXTS]
-    sample = known.take(some[np.cumsum(known.lengths[some]) <= _CALIBRATION_TOKENS]).without_repeats(window)
-    raw = each_text(sample, scorer.raw)
-    return fit_calibration(raw, sample.lengths * sample.is_varied(), by_length=scorer.vectors is not None)
+def _held_out(examples: list[Example]) -> NDArray[np.bool_]:
+    """Chosen by a hash of the text, so that every seed learns from the same texts. Labelled ones are last."""
+    count = int(np.clip(_HELD_OUT_SHARE * len(examples), _MIN_HELD_OUT, _MAX_HELD_OUT))
+    hashes = [zlib.crc32(example.text.encode(errors="replace")) for example in examples]
+    is_labelled = np.array([example.label != UNLABELLED for example in examples], bool)
+    is_held = np.zeros(len(examples), bool)
+    is_held[np.lexsort((hashes, is_labelled))[: _MIN_HELD_OUT if is_labelled.all() else count]] = True
+    return is_held
+
+
+def _distinct(corpus: Corpus, texts: Ints) -> Ints:
+    """The first of these texts for each set of words."""
+    return texts[np.sort(np.unique(fingerprints(corpus)[texts], return_index=True)[1])]
+
+
+def _check_size(corpus: Corpus, is_held: NDArray[np.bool_], words: int) -> None:
+    is_usable = corpus.is_varied()
+    if is_usable.sum() < MIN_TEXTS or is_usable[is_held].sum() < 2 or words < _MIN_WORDS:
+        raise InputError(
+            f"the corpus is too small to learn from: {is_usable.sum():,} of its {len(corpus):,} texts have "
+            f"two words that recur, and {words:,} words recur; give at least {MIN_TEXTS} such texts and "
+            f"{_MIN_WORDS} such words, and some thousands for good scores"
+        )
+
+
+def _encoder_name(given: str | None, examples: list[Example]) -> str | None:
+    if given is None:
+        from serendex_models.pretrained import choose_encoder
+
+        return choose_encoder([example.text for example in examples])
+    return None if given == "none" else str(given)
+
+
+def _learn(data: _Data, method: str, encoder: str | None, rng: np.random.Generator) -> Tables:
+    words, corpus = data.word_list.words, data.corpus
+    clash = svm = None
+    if method == "default":
+        topics, clash = _learn_default(data, encoder, rng)
+    else:
+        if method == "svm":
+            check_labels(data.labels)
+        groups = data.groups
+        if np.mean(groups == NO_GROUP) > _FEW_UNGROUPED:
+            groups = fill_groups(groups, corpus, learn_subjects(corpus, Groups(groups), words, rng), rng)
+        topics = learn_topics(corpus, groups, len(words), FULL, rng)
+    if method == "svm":
+        labelled = np.flatnonzero(data.labels != UNLABELLED)
+        mixtures = corpus.take(labelled).measure(Representations.of(topics).mixture, len(topics.prior))
+        svm = fit_svm(mixtures, data.labels[labelled])
+    calibration = _calibrate(data, Scorer(topics, clash, svm))
+    chosen = data.word_list
+    return Tables(
+        words,
+        chosen.forms,
+        chosen.ignored,
+        data.window,
+        build_filter(corpus),
+        topics,
+        calibration,
+        clash,
+        svm,
+    )
+
+
+def _learn_default(data: _Data, encoder: str | None, rng: np.random.Generator) -> tuple[Topics, ClashTables]:
+    words, corpus = data.word_list.words, data.corpus
+    # First, so that a wrong name or a missing network fails early.
+    judged = judge_with_encoder(words, encoder) if encoder else None
+    with ThreadPoolExecutor(1) as aside:
+        links = aside.submit(learn_links, corpus, words, *rng.spawn(1))
+        traits = aside.submit(learn_traits, corpus, words, judged)
+        subjects = learn_subjects(corpus, Groups(data.groups), words, rng)
+    groups = np.concatenate([data.groups, data.held_groups])
+    if np.mean(groups == NO_GROUP) > _FEW_UNGROUPED:
+        groups = fill_groups(groups, corpus.plus(data.held), subjects, rng)
+    topics = learn_topics(corpus, groups[: len(corpus)], len(words), LIGHT, rng)
+    clash = fit_blend(
+        clash_tables(corpus, words, traits.result(), subjects, links.result()),
+        Representations.of(topics),
+        typical=_first_texts(corpus),
+        held=data.held,
+        groups=Groups(groups[len(corpus) :]),
+        window=data.window,
+        rng=rng,
+    )
+    return topics, clash
+
+
+def _first_texts(corpus: Corpus) -> Corpus:
+    """The texts are in random order, so the first ones are a fair sample."""
+    return corpus.take(np.flatnonzero(corpus.offsets[1:] <= _CALIBRATION_WORDS)[:_CALIBRATION_TEXTS])
+
+
+def _calibrate(data: _Data, scorer: Scorer) -> Calibration:
+    """Only the default is adjusted for length and new texts: other methods keep their raw scores' order."""
+    sample = _first_texts(data.everything)
+    raw, is_judged = sample.measure(scorer.raw), sample.is_varied()
+    calibration = fit_calibration(raw, sample.lengths * is_judged, by_length=scorer.signals is not None)
+    if not scorer.signals:
+        return calibration
+    # A new text that differs from all training texts is the counterpart of a training text that is unique.
+    hashes, copies = np.unique(fingerprints(data.everything), return_counts=True)
+    is_unique = is_judged & np.isin(fingerprints(sample), hashes[copies == 1])
+    new = data.held.take(np.flatnonzero(~np.isin(fingerprints(data.held), hashes)))
+    return allow_for_new_texts(
+        calibration, (raw[is_unique], sample.lengths[is_unique]), (new.measure(scorer.raw), new.lengths)
+    )

@@ -11,8 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from serendex_models.progress import bar
-from serendex_models.surprise.corpus import Corpus, Floats, Ints
-from serendex_models.surprise.scoring import dot
+from serendex_models.surprise.corpus import Corpus, Floats, Ints, dot
 from serendex_models.surprise.train.groups import Groups
 
 _BATCH = 4096

@@ -1,16 +1,14 @@
 """`evaluate`, for a surprise model."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from serendex.cli.options import Source, report_option, source_options
 from serendex.cli.output import print_table
-from serendex.cli.surprise import columns, model_argument, seed_option, text_option
+from serendex.cli.surprise import labelled_rows, model_argument, seed_option, text_option
 
-if TYPE_CHECKING:
-    pass
+_SHOWN_TEXTS, _SHOWN_CHARACTERS = 10, 70
 
 
 @click.command("evaluate")
@@ -20,7 +18,9 @@ if TYPE_CHECKING:
 @click.option(
     "--group", help="A column of categories: splices across them are held against splices within one."
 )
-@click.option("--label", help="A column of 1 (surprising) and 0, to use in place of made-up surprises.")
+@click.option(
+    "--label", help="A column of 0 (ordinary) and 1 or higher grades, in place of made-up surprises."
+)
 @seed_option
 @report_option("surprise-report.html")
 def evaluate_surprise(
@@ -33,20 +33,23 @@ def evaluate_surprise(
     seed: int,
     out: Path,
 ) -> None:
-    """Measure the model on rows that it was not trained on, and write an HTML report."""
-    from serendex_indexer.fields import text_of
+    """Say whether the catalogue suits surprise scoring, and write an HTML report.
+
+    Rows that the model was trained on are left out, so the training file will do.
+    """
     from serendex_models.progress import log
     from serendex_models.surprise.evaluate.evaluation import MAX_TEXTS, evaluate
-    from serendex_models.surprise.evaluate.report import auc_rows, render
+    from serendex_models.surprise.evaluate.report import auc_table, example_table, render
+    from serendex_models.surprise.evaluate.verdict import verdict
     from serendex_models.surprise.model import SurpriseModel
-    from serendex_models.surprise.train.sampling import example
+    from serendex_models.surprise.train.examples import read_examples
 
     model = SurpriseModel.load(folder)
-    fields = fields or model.fields
-    rows = source.rows(columns(fields, group, label), size=MAX_TEXTS, seed=seed)
-    examples = (example(text_of(row, fields), group and row[group], label and row[label]) for row in rows)
-    evaluation = evaluate(model, examples, seed=seed)
+    rows = labelled_rows(source, fields or model.fields, group, label, size=MAX_TEXTS, seed=seed)
+    evaluation = evaluate(model, read_examples(*rows), labelled=bool(label), seed=seed)
     out.write_text(render(evaluation, source.name), encoding="utf-8")
-    header, measures = auc_rows(evaluation)
-    print_table(header, [[name, *(f"{value:.3f}" for value in values)] for name, *values in measures])
+    click.echo("\n".join(verdict(evaluation)) + "\n")
+    print_table(*example_table(evaluation, _SHOWN_TEXTS, characters=_SHOWN_CHARACTERS))
+    click.echo()
+    print_table(*auc_table(evaluation))
     log.info("Wrote %s", out)

@@ -1,18 +1,14 @@
 """`train surprise`."""
 
-from itertools import tee
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import click
 
 from serendex.cli.options import Source, source_options
-from serendex.cli.surprise import columns, seed_option
+from serendex.cli.surprise import labelled_rows, seed_option
 
-if TYPE_CHECKING:
-    pass
-
-_PROBE = 500
+_PROBE = 500  # documents of an index whose length is measured before the sample is drawn
 
 
 @click.command("surprise")
@@ -21,9 +17,21 @@ _PROBE = 500
     "--text", "fields", multiple=True, required=True, help="A column of text; repeat to join several."
 )
 @click.option("--group", help="A column of categories. It improves the scores; rows may leave it empty.")
-@click.option("--label", help="A column of 1 and 0: learn that taste, with an SVM, in place of surprise.")
+@click.option("--label", help="A column of 1 and 0: learn those labels, with an SVM, in place of surprise.")
 @click.option(
     "--method", type=click.Choice(["default", "paper"]), default="default", help="paper is JSD-Sim-Con."
+)
+@click.option(
+    "--encoder",
+    metavar="NAME|none",
+    help="A Hugging Face model or a folder, which tells things from brands and filler words; "
+    "`none` trains offline. [default: MiniLM, by the texts' language]",
+)
+@click.option(
+    "--ignore",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Words and phrases that are never a surprise, one a line.",
 )
 @seed_option
 @click.option(
@@ -36,6 +44,8 @@ def train_surprise(
     group: str | None,
     label: str | None,
     method: Literal["default", "paper"],
+    encoder: str | None,
+    ignore: Path | None,
     seed: int,
     out: Path,
 ) -> None:
@@ -46,19 +56,20 @@ def train_surprise(
     from serendex_models.surprise.train import training
 
     check_target(out)
+    ignored = source.reader.lines(ignore) if ignore else []
     size = training.MAX_TEXTS
     if source.index:
         # A sample of an index arrives whole, so ask for no more long texts than training would keep.
         lengths = [len(text_of(row, fields)) for row in source.rows(fields, size=_PROBE, seed=seed)]
         size = min(size, 1 + training.MAX_TOTAL_CHARACTERS * len(lengths) // (1 + sum(lengths)))
-    rows = source.rows(columns(fields, group, label), size=size, seed=seed)
-    # The copies are read in step, so none of them buffers more than a row.
-    copies = iter(tee(rows, 1 + bool(group) + bool(label)))
+    texts, groups, labels = labelled_rows(source, fields, group, label, size=size, seed=seed)
     model = training.train_surprise(
-        (text_of(row, fields) for row in next(copies)),
-        groups=(row[group] for row in next(copies)) if group else None,
-        labels=(row[label] for row in next(copies)) if label else None,
+        texts,
+        groups=groups,
+        labels=labels,
         method=method,
+        encoder=encoder,
+        ignore=ignored,
         fields=fields,
         seed=seed,
     )

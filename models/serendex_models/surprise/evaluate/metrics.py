@@ -12,6 +12,15 @@ def auc(negatives: Floats, positives: Floats) -> float:
     return float(beaten.mean() / 2 / len(ordered))
 
 
+def auc_margin(negatives: Floats, positives: Floats) -> float:
+    """Half the width of the AUC's 95% confidence interval, by the formula of Hanley and McNeil (1982)."""
+    area = auc(negatives, positives)
+    variance = area * (1 - area)
+    variance += (len(positives) - 1) * (area / (2 - area) - area**2)
+    variance += (len(negatives) - 1) * (2 * area**2 / (1 + area) - area**2)
+    return float(1.96 * np.sqrt(max(variance, 0) / len(positives) / len(negatives)))
+
+
 def roc(negatives: Floats, positives: Floats) -> tuple[list[float], list[float]]:
     """The shares of negatives and of positives that pass, as the threshold falls."""
     thresholds = np.append(np.inf, np.unique(np.concatenate([negatives, positives]))[::-1])

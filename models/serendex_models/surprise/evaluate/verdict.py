@@ -1,0 +1,74 @@
+"""Whether a catalogue suits surprise scoring, in sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from serendex_models.surprise.evaluate.evaluation import SPLICES, SurpriseEvaluation
+from serendex_models.surprise.evaluate.metrics import auc, auc_margin
+
+# Each limit was set by hand, between the values of catalogues that work and of those that do not.
+_USEFUL_AUC = 0.7
+_CLEAR_SPLICE_AUC = 0.8
+_ENOUGH_TEXTS = 5_000
+_ENOUGH_COVERAGE = 0.6
+_MOST_TOO_SHORT = 0.25
+_PROSE_WORDS = 30
+_THING_GAIN, _ENOUGH_WITH_THINGS = 0.75, 0.4
+
+
+def verdict(evaluation: SurpriseEvaluation) -> list[str]:
+    """The conclusion, then its reasons, then what the figures rest on."""
+    doubts = list(_doubts(evaluation))
+    if evaluation.is_labelled:
+        conclusion = _by_labels(evaluation)
+    elif doubts:
+        conclusion = (
+            "This catalogue may not suit surprise scoring. Read the highest texts before boosting by it."
+        )
+    else:
+        conclusion = "This catalogue suits surprise scoring, as far as can be told without labels."
+    return [conclusion, *doubts, _basis(evaluation)]
+
+
+def _by_labels(evaluation: SurpriseEvaluation) -> str:
+    scores = evaluation.comparisons[0].model
+    area, margin = auc(*scores), auc_margin(*scores)
+    if area - margin <= 0.5:
+        finding = "These labels do not show that the score is better than chance"
+    else:
+        finding = f"The score agrees {'well' if area >= _USEFUL_AUC else 'only weakly'} with your labels"
+    negatives, positives = map(len, scores)
+    return (
+        f"{finding}: AUC {area:.2f} ± {margin:.2f}, on {positives:,} positives and {negatives:,} negatives."
+    )
+
+
+def _doubts(evaluation: SurpriseEvaluation) -> Iterator[str]:
+    model, rows, corpus = evaluation.model, evaluation.rows, evaluation.corpus
+    if (trained := model.summary.get("texts", _ENOUGH_TEXTS)) < _ENOUGH_TEXTS:
+        yield f"The model learnt from only {trained:,} texts, so many ordinary pairs of words are new to it."
+    if evaluation.coverage < _ENOUGH_COVERAGE:
+        yield f"The model knows only {evaluation.coverage:.0%} of a text's words."
+    if (too_short := rows.too_short / rows.read) > _MOST_TOO_SHORT:
+        yield f"{too_short:.0%} of the texts have fewer than two known words. Add a field of text."
+    if model.method == "svm":
+        return
+    for comparison in evaluation.comparisons:
+        if comparison.name == SPLICES and (area := auc(*comparison.model)) < _CLEAR_SPLICE_AUC:
+            yield f"The texts have no clear subjects: splices are found with an AUC of only {area:.2f}."
+    if np.median(corpus.lengths) > _PROSE_WORDS:
+        yield "The texts are long, so the score finds a change of subject but not one odd word."
+    elif model.scorer.signals and model.summary.get("encoder"):
+        things = corpus.keep(model.scorer.signals.gains[corpus.ids] > _THING_GAIN).lengths
+        if (share := np.mean(things >= 2)) < _ENOUGH_WITH_THINGS:
+            yield f"Only {share:.0%} of the texts name two concrete things, and those are what can clash."
+
+
+def _basis(evaluation: SurpriseEvaluation) -> str:
+    basis = f"Measured on {len(evaluation.texts):,} of {evaluation.rows.read:,} texts."
+    if not len(evaluation.model.tables.trained_on):
+        return f"{basis} This model does not record its training texts, which flatter it: measure on others."
+    if evaluation.rows.trained_on:
+        return f"{basis} {evaluation.rows.trained_on:,} that the model was trained on were left out."
+    return basis

@@ -1,0 +1,52 @@
+"""Learning the default method's tables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from serendex_models.surprise.corpus import Corpus, Floats, Ints
+from serendex_models.surprise.tables import BIAS_ONE, LEVELS, SIGNALS, VECTOR_ONE, ClashTables, quantise
+from serendex_models.surprise.train.blend import ODD_WEIGHTS
+from serendex_models.surprise.train.pairs import count_pairs, pair_table
+from serendex_models.surprise.train.traits import Traits
+
+# A word's gain is its probability of naming a thing to this power, and less for a word seen only a few times.
+_THING_POWER = 0.35
+_RARE_COUNT = 2
+_ENDING_POWER = 0.0
+# In a title every word keeps company with every other. In prose only neighbours do.
+_TITLE_WORDS, _TITLE_REACH, _PROSE_REACH = 30, 8, 2
+
+
+def clash_tables(
+    corpus: Corpus, words: Sequence[str], traits: Traits, subjects: Floats, links: tuple[Floats, Floats]
+) -> ClashTables:
+    """The per-word and per-pair tables, with a blend of zeros."""
+    together, counts = count_pairs(corpus, words)
+    gains = (
+        traits.thing**_THING_POWER
+        * np.sqrt((counts + 1) / (counts + 1 + _RARE_COUNT))
+        * traits.ending**_ENDING_POWER
+    )
+    pair_keys, pair_levels = pair_table(together, gains)
+    return ClashTables(
+        vectors=quantise(subjects, VECTOR_ONE),
+        leads=quantise(links[0], LEVELS),
+        follows=quantise(links[1], LEVELS),
+        biases=np.zeros(len(words), np.int8),
+        gains=quantise(gains, LEVELS),
+        anchors=_anchors(counts, traits),
+        playfulness=quantise(traits.playfulness, BIAS_ONE),
+        pair_keys=pair_keys,
+        pair_levels=pair_levels,
+        reach=_TITLE_REACH if corpus.lengths.mean() < _TITLE_WORDS else _PROSE_REACH,
+        odd_weights=ODD_WEIGHTS,
+        divergence_from=0.0,
+        blend=np.zeros((3, len(SIGNALS))),
+    )
+
+
+def _anchors(counts: Ints, traits: Traits) -> Ints:
+    """Highest for common things that end texts: those are the kinds of product, such as "cookies"."""
+    strengths = np.sqrt(counts * traits.thing * traits.ending)
+    return quantise(strengths / strengths.max(), LEVELS).clip(1)

@@ -1,0 +1,166 @@
+"""What kind of word each word is: whether it names a thing, and whether it is playful.
+
+A pretrained encoder carries a few hundred example words over to the whole vocabulary. The corpus then
+corrects it, because words of one kind have the same neighbours: the encoder hardly knows "ghee", but titles
+use it as they use "butter".
+"""
+
+import tomllib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from more_itertools import map_reduce, sliced
+from scipy import sparse
+from scipy.special import expit, logit
+
+from serendex_models.errors import InputError
+from serendex_models.progress import bar
+from serendex_models.surprise.corpus import Corpus, Floats, Ints
+from serendex_models.text import is_unspaced
+
+_ENCODER_BATCH = 256
+_ENCODER_THREADS = 2
+_CONTEXT_DIMENSIONS = 96
+_SUREST = 0.98  # the highest probability that the encoder or the examples can give
+# The corpus's view of a word takes over from the encoder's as its count passes this, up to this share.
+_FAMILIAR_COUNT, _CORPUS_SHARE = 20, 0.6
+_SHARPENING = 1.5  # a regression's predictions are less extreme than its targets
+# Without an encoder, a corpus that holds this many example words learns from them, and hardly from spelling.
+_FEWEST_EXAMPLES, _TRUST_IN_SPELLING = 40, 0.01
+
+
+class Traits(NamedTuple):
+    """Per word."""
+
+    thing: Floats  # the probability that it names a thing
+    playfulness: Floats  # log odds, with a mean of 0 over the corpus
+    ending: Floats  # the share of its uses that end a text, as the names of things tend to
+
+
+def judge_with_encoder(words: Sequence[str], encoder: str) -> tuple[Floats, Floats]:
+    """For each word, the probability that it names a thing and the log odds that it is playful."""
+    from sklearn.linear_model import LogisticRegression
+
+    examples = _example_words()
+    vectors = _encode([*(word for kind in examples.values() for word in kind), *words], encoder)
+    kinds = np.repeat(list(examples), [len(kind) for kind in examples.values()])
+    known, unknown = vectors[: len(kinds)], vectors[len(kinds) :]
+
+    def probability(wanted: str, others: list[str], strength: float) -> Floats:
+        used = np.isin(kinds, [wanted, *others])
+        fitted = LogisticRegression(C=strength, class_weight="balanced").fit(known[used], kinds[used])
+        found: Floats = fitted.predict_proba(unknown)[:, list(fitted.classes_).index(wanted)]
+        return found
+
+    return probability("things", ["fillers", "names"], 10), logit(probability("playful", ["plain"], 3))
+
+
+def learn_traits(corpus: Corpus, words: Sequence[str], judged: tuple[Floats, Floats] | None) -> Traits:
+    """`judged` is what `judge_with_encoder` gave, if there is an encoder."""
+    from sklearn.linear_model import Ridge
+
+    counts = np.bincount(corpus.ids, minlength=len(words))
+    beginning, ending = (
+        (np.bincount(corpus.ids[places], minlength=len(words)) + 0.5) / (counts + 5)
+        for places in (corpus.offsets[:-1], corpus.offsets[1:] - 1)
+    )
+    if judged:
+        (thing, playfulness), trust = judged, np.ones(len(words))
+    else:
+        (thing, trust), playfulness = _judge_without_encoder(words, counts), np.zeros(len(words))
+    prior = logit(thing.clip(1 - _SUREST, _SUREST))
+    familiarity = counts / (counts + _FAMILIAR_COUNT)
+    usage = np.column_stack([_contexts(corpus, len(words)), np.log(beginning) / 10, np.log(ending) / 10])
+    predicted = _SHARPENING * Ridge().fit(usage, prior, sample_weight=trust * familiarity).predict(usage)
+    share = familiarity * np.where(trust < 1, 1, _CORPUS_SHARE)
+    thing = expit((1 - share) * prior + share * predicted)
+    return Traits(thing, playfulness - np.average(playfulness, weights=counts), ending)
+
+
+@cache
+def _example_words() -> dict[str, list[str]]:
+    lists = tomllib.loads(files(__package__).joinpath("example_words.toml").read_text(encoding="utf-8"))
+    return {kind: [word.strip() for word in words.split(",")] for kind, words in lists.items()}
+
+
+def _judge_without_encoder(words: Sequence[str], counts: Ints) -> tuple[Floats, Floats]:
+    """Each word's probability of naming a thing, from the example words and from spelling, and its weight."""
+    is_grammar = np.array([_is_very_short(word) for word in words]) | (counts > max(counts.sum() / 100, 3 * counts.mean()))
+    thing = np.where(is_grammar, 1 - _SUREST, 0.5)
+    kind_of = {word: kind for kind in ("things", "fillers", "names") for word in _example_words()[kind]}
+    kinds = np.array([kind_of.get(word) or kind_of.get(word.removesuffix("s"), "") for word in words])
+    is_example = kinds != ""
+    trust = np.where(is_example | (is_example.sum() < _FEWEST_EXAMPLES), 1, _TRUST_IN_SPELLING)
+    return np.where(is_example, kinds == "things", thing), trust
+
+
+def _is_very_short(word: str) -> bool:
+    """Mostly grammar, units and abbreviations. Letters without a vowel count too: "pcs" is no word."""
+    if is_unspaced(word):
+        return len(word) < 2
+    return len(word) < 3 or (word.isascii() and set(word).isdisjoint("aeiouy"))
+
+
+def _contexts(corpus: Corpus, words: int) -> Floats:
+    """Unit vectors that are close for words with the same neighbours, and for words of the same texts."""
+    before, after = np.roll(corpus.ids, 1), np.roll(corpus.ids, -1)
+    before[corpus.offsets[:-1]] = after[corpus.offsets[1:] - 1] = words
+    places = np.tile(corpus.ids, 2), np.concatenate([before, after + words + 1])
+    neighbours = sparse.coo_array((np.ones(len(places[0]), np.float32), places), shape=(words, 2 * words + 2))
+    return _reduce(neighbours.tocsr().tocoo())
+
+
+def _reduce(counts: sparse.coo_array) -> Floats:
+    """The truncated SVD of positive pointwise mutual information, with the contexts' counts smoothed."""
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    rows, columns = counts.sum(axis=1), counts.sum(axis=0) ** 0.75
+    information = np.log(counts.data * columns.sum() / rows[counts.row] / columns[counts.col]).clip(0)
+    # A pair that was seen once is weak evidence.
+    weighted = sparse.csr_array((information * counts.data / (counts.data + 1), counts.coords), counts.shape)
+    size = min(_CONTEXT_DIMENSIONS, counts.shape[0] // 4)
+    left, strengths, _ = randomized_svd(weighted, size, n_iter=3, random_state=0)
+    vectors: Floats = normalize(left * np.sqrt(strengths))
+    return vectors
+
+
+def _encode(texts: list[str], name: str) -> Floats:
+    """Unit vectors: the mean of the encoder's last layer."""
+    import torch
+    import transformers
+
+    from serendex_models.pretrained import fetch
+
+    tokens = fetch(transformers.AutoTokenizer, name)(texts, truncation=True)["input_ids"]
+    # Over twice as fast where the processor has the instructions, and much slower where it does not.
+    is_native = getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16")
+    encoder = fetch(transformers.AutoModel, name).to(torch.bfloat16 if is_native else torch.float32)
+
+    def encode_batch(rows: Sequence[int]) -> Floats:
+        # Whole batches on threads of their own: torch's threads spin while they wait for a busy core.
+        torch.set_num_threads(1)
+        try:
+            with torch.inference_mode():
+                states = encoder(input_ids=torch.tensor([tokens[row] for row in rows])).last_hidden_state
+        except (AttributeError, TypeError, ValueError) as error:
+            raise InputError(f"{name} is not a text encoder; name one like all-MiniLM-L6-v2") from error
+        vectors: Floats = torch.nn.functional.normalize(states.float().mean(dim=1), dim=-1).numpy()
+        return vectors
+
+    # Texts of equal length go together, so that no padding is needed.
+    by_length = map_reduce(range(len(texts)), lambda row: len(tokens[row]))
+    batches = [batch for rows in by_length.values() for batch in sliced(rows, _ENCODER_BATCH)]
+    threads = torch.get_num_threads()
+    try:
+        with ThreadPoolExecutor(_ENCODER_THREADS) as pool:
+            found = list(
+                bar("Encoding words", pool.map(encode_batch, batches), total=len(batches), unit="batches")
+            )
+    finally:
+        torch.set_num_threads(threads)
+    return np.vstack(found)[np.argsort(np.concatenate(batches))]
