@@ -11,7 +11,7 @@ from serendex_indexer.pipeline.pipelines import ScoringPipeline
 from serendex_models import text
 from serendex_models.surprise import tables
 from serendex_models.surprise.corpus import Ints
-from serendex_models.surprise.model import DIGITS, STRONGEST_TOPICS, SurpriseModel
+from serendex_models.surprise.model import DIGITS, TOPIC_DIGITS, SurpriseModel
 from serendex_models.surprise.scoring import DIVERGENCE_RAMP
 
 # The similarities travel as a character each, which the script reads in place. These ones are all letters.
@@ -86,7 +86,8 @@ def _rows(model: SurpriseModel, flags: Ints) -> list[bytes]:
     columns = [np.arange(count).astype(">u2"), flags, np.diff(topics.offsets).astype(np.uint8)]
     columns += [paper.importance.astype(">f4"), (paper.importance / paper.totals).astype(">f4")]
     columns.append(topics.alphas.astype(">i4"))
-    higher = lower = levels = np.zeros(0, np.int64)
+    levels: Ints = np.zeros(0, np.int64)
+    higher = lower = levels
     if clash:
         traits = clash.biases, clash.gains, clash.anchors, clash.playfulness
         columns += [part.astype(np.int8) for part in (*traits, clash.vectors, clash.leads, clash.follows)]
@@ -120,7 +121,8 @@ def _constants(stored: tables.Tables) -> dict[str, Any]:
             name: np.asarray(values).tolist() for name, values in vars(stored.calibration).items()
         },
         "filterBlocks": len(_filter_blocks(stored)),
-        "strongest": STRONGEST_TOPICS,
+        "strongest": topics.strongest,
+        "topicPrecision": 10**TOPIC_DIGITS,
         "precision": 10**DIGITS,
     }
     if svm:

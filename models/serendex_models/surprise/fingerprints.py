@@ -42,8 +42,7 @@ def is_in_filter(blocks: Ints, corpus: Corpus) -> NDArray[np.bool_]:
     if not len(blocks):
         return np.zeros(len(corpus), bool)
     positions = _positions(fingerprints(corpus), len(blocks))
-    found: NDArray[np.bool_] = (blocks.take(positions >> 3) >> (positions & 7) & 1).all(axis=0)
-    return found
+    return np.asarray((blocks.take(positions >> 3) >> (positions & 7) & 1).all(axis=0))
 
 
 def _positions(hashes: NDArray[np.uint64], blocks: int) -> Ints:

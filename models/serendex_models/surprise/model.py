@@ -20,11 +20,11 @@ from serendex_models.surprise.vocabulary import Vocabulary
 
 KIND = "surprise"
 
-STRONGEST_TOPICS = 8
-"""How many topics `surprise.topics` holds."""
-
 DIGITS = 6
 """Decimal places of the numbers in the `surprise` object."""
+
+TOPIC_DIGITS = 4
+"""Those of `surprise.topics`, of which a rank feature keeps only nine bits."""
 
 _BATCH_CHARACTERS = 2_000_000
 _BATCH_TEXTS = 20_000
@@ -204,8 +204,10 @@ class SurpriseModel:
         corpus = self.scored_words(known)
         mixtures = corpus.measure(self.scorer.paper.mixture, self.topic_count, shortest=1)
         mixtures /= np.maximum(mixtures.sum(axis=1, keepdims=True), 1e-30)
-        strongest = np.argsort(-mixtures, axis=1, kind="stable")[:, :STRONGEST_TOPICS]
-        weights = np.maximum(np.take_along_axis(mixtures, strongest, axis=1).round(DIGITS), 10.0**-DIGITS)
+        strongest = np.argsort(-mixtures, axis=1, kind="stable")[:, : self.tables.topics.strongest]
+        weights = np.maximum(
+            np.take_along_axis(mixtures, strongest, axis=1).round(TOPIC_DIGITS), 1 / 10**TOPIC_DIGITS
+        )
         names = np.array([str(topic) for topic in range(self.topic_count)], dtype=object)[strongest]
         coverages = np.where(totals > 0, known.lengths / np.maximum(totals, 1), -1).round(DIGITS)
         # A text that is one phrase has no score, but it has a subject.

@@ -52,8 +52,8 @@ class Phrases:
         """For each length: where phrases of that length start, and which they are."""
         ends_text = np.zeros(len(corpus.ids) + 1, bool)
         ends_text[corpus.offsets] = True
-        starts, nodes, matches = np.arange(len(corpus.ids)), corpus.ids, []
-        length = 1
+        matches: list[tuple[int, Ints, Ints]] = []
+        starts, nodes, length = np.arange(len(corpus.ids)), corpus.ids, 1
         while len(open_ := np.flatnonzero(self._continues[nodes] & ~ends_text[starts + length])):
             starts = starts[open_]
             nodes = self._steps.get(nodes[open_].astype(np.int64) * self._words + corpus.ids[starts + length])

@@ -36,6 +36,7 @@ class Topics:
     similarity: Ints  # S, of shape (topics, topics)
     prior: Floats  # P0
     beta: float
+    strongest: int  # how many topics `surprise.topics` holds
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,7 @@ def _from_format_1(old: Mapping[str, Any], words: int) -> dict[str, Any]:
     arrays = {name.replace("taste.", "svm."): array for name, array in old.items()} | {
         "ignored": np.zeros(0, np.int32),
         "trained_on": np.zeros((0, BLOCK_BYTES), np.uint8),
+        "topics.strongest": 8,
         "calibration.new_shift": 0.0,
         "calibration.new_scale": 1.0,
     }

@@ -84,7 +84,7 @@ def evaluate(
     texts = [example.text for example in sample]
     known, totals = model.vocabulary.encode(texts)
     corpus = model.scored_words(known)
-    _check_size(np.count_nonzero(corpus.is_varied()), rows)
+    _check_size(int(corpus.is_varied().sum()), rows)
     if labelled:
         comparisons = _compare_labels(model, known, np.array([example.label for example in sample]), rows)
     else:

@@ -11,6 +11,8 @@ from serendex_models.surprise.tables import SIMILARITY_ONE, Topics
 
 ALPHA = 10
 BETA = 1.0
+# Topics are most of what a score adds to an index, and eight find hardly better neighbours than four.
+_STRONGEST = 4
 _MIN_TOPICS = 4
 _LARGEST_POOL = 50
 _POOLS_PER_TOPIC = 8
@@ -105,4 +107,5 @@ def _compact(counts: Floats, similarity: Floats, topics_per_word: int) -> Topics
         similarity=stored,
         prior=topic_prior(counts @ similarity.T),
         beta=BETA,
+        strongest=_STRONGEST,
     )

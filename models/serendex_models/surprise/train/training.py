@@ -139,7 +139,8 @@ def _prepare(examples: list[Example], ignore: list[str], *, is_default: bool) ->
     is_usable = scored.is_varied()
     if is_usable.sum() < _FEW_TEXTS:
         log.warning("Only %s texts to learn from: scores will be rough below some thousands", is_usable.sum())
-    trained, held = np.flatnonzero(is_usable & ~is_held), np.flatnonzero(is_usable & is_held)
+    trained: Ints = np.flatnonzero(is_usable & ~is_held)
+    held = np.flatnonzero(is_usable & is_held)
     if is_default:
         # A product that is listed in five sizes is no better evidence than one that is listed once.
         trained = _distinct(scored, trained)
@@ -165,7 +166,9 @@ def _held_out(examples: list[Example]) -> NDArray[np.bool_]:
     hashes = [zlib.crc32(example.text.encode(errors="replace")) for example in examples]
     is_labelled = np.array([example.label != UNLABELLED for example in examples], bool)
     is_held = np.zeros(len(examples), bool)
-    is_held[np.lexsort((hashes, is_labelled))[: _MIN_HELD_OUT if is_labelled.all() else count]] = True
+    is_held[np.lexsort((np.array(hashes), is_labelled))[: _MIN_HELD_OUT if is_labelled.all() else count]] = (
+        True
+    )
     return is_held
 
 

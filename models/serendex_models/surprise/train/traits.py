@@ -68,6 +68,7 @@ def learn_traits(corpus: Corpus, words: Sequence[str], judged: tuple[Floats, Flo
         (np.bincount(corpus.ids[places], minlength=len(words)) + 0.5) / (counts + 5)
         for places in (corpus.offsets[:-1], corpus.offsets[1:] - 1)
     )
+    trust: Floats
     if judged:
         (thing, playfulness), trust = judged, np.ones(len(words))
     else:
@@ -89,7 +90,9 @@ def _example_words() -> dict[str, list[str]]:
 
 def _judge_without_encoder(words: Sequence[str], counts: Ints) -> tuple[Floats, Floats]:
     """Each word's probability of naming a thing, from the example words and from spelling, and its weight."""
-    is_grammar = np.array([_is_very_short(word) for word in words]) | (counts > max(counts.sum() / 100, 3 * counts.mean()))
+    is_grammar = np.array([_is_very_short(word) for word in words]) | (
+        counts > max(counts.sum() / 100, 3 * counts.mean())
+    )
     thing = np.where(is_grammar, 1 - _SUREST, 0.5)
     kind_of = {word: kind for kind in ("things", "fillers", "names") for word in _example_words()[kind]}
     kinds = np.array([kind_of.get(word) or kind_of.get(word.removesuffix("s"), "") for word in words])
@@ -138,7 +141,7 @@ def _encode(texts: list[str], name: str) -> Floats:
 
     tokens = fetch(transformers.AutoTokenizer, name)(texts, truncation=True)["input_ids"]
     # Over twice as fast where the processor has the instructions, and much slower where it does not.
-    is_native = getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16")
+    is_native = hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get("avx512_bf16")
     encoder = fetch(transformers.AutoModel, name).to(torch.bfloat16 if is_native else torch.float32)
 
     def encode_batch(rows: Sequence[int]) -> Floats:
