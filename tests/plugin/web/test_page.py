@@ -208,7 +208,8 @@ def test_the_main_path_works_in_each_browser(tab, web):
 def test_every_result_can_be_read_on_a_phone(page, cluster, index):
     stem = "Stainless steel kettle, " * 10
     filler = "<p style='color: red'>Lorem ipsum dolor sit amet.</p>" * 20
-    body = f"<div class='{'x' * 300}'><style>p {{}}</style>{filler}<p>It <b>des</b>cales fish &amp; jalapeños.</p>{filler}"
+    passage = "<p>It <b>des</b>cales fish &amp; jalapeños.</p>"
+    body = f"<div class='{'x' * 300}'><style>p {{}}</style>{filler}{passage}{filler}"
     maker = "The Amalgamated Kettle and Teapot Manufacturing Company of Greater Manchester"
     fill(
         cluster,
@@ -229,7 +230,7 @@ def test_every_result_can_be_read_on_a_phone(page, cluster, index):
     expect(hit.locator(".excerpt b")).to_contain_text(["descales", "fish", "jalapeños"])
     assert len(hit.locator(".excerpt").text_content()) < 230
     expect(hit.locator(".details")).to_have_text(maker)
-    cut = "(parts) => parts.some((part) => part.scrollWidth > part.clientWidth || part.scrollHeight > part.clientHeight)"
+    cut = "(all) => all.some((e) => e.scrollWidth > e.clientWidth || e.scrollHeight > e.clientHeight)"
     assert not page.locator(".title, .excerpt, .details").evaluate_all(cut)
     hit.get_by_role("button", name="Read all").click()
     assert hit.locator(".excerpt").text_content().count("Lorem") == 40
