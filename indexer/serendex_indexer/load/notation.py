@@ -18,6 +18,7 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 LONGEST = 64  # Characters. Longer text is no number or date.
 
 _MISSING = {"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "none", "null", r"\n"}
+_FAULT = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)|[-+]?inf(inity)?", re.I)
 _TRUE, _FALSE = ("true", "yes", "y", "1"), ("false", "no", "n", "0")
 
 _TO_ASCII = str.maketrans("０１２３４５６７８９．，－＋−\xa0\u202f\u2009’", "0123456789.,-+-   '")
@@ -54,6 +55,11 @@ _CENTURY_PIVOT = 69  # As in POSIX: 68 is 2068, and 69 is 1969.
 def is_missing(text: str) -> bool:
     """Whether text is a way to say that there is no value."""
     return text.strip().lower() in _MISSING
+
+
+def is_fault(text: str) -> bool:
+    """Whether text is what a failed calculation leaves."""
+    return bool(_FAULT.fullmatch(text))
 
 
 def is_code(text: str) -> bool:

@@ -21,7 +21,9 @@ _CODE_NAME = re.compile(
     r"(\b|_)(zip|(zip|post|postal|bar)[ _-]?code|sku|ean|upc|gtin|isbn|phone|telephone|version)$", re.I
 )
 # Such a field gets fractions later, even if this file has none.
-_AMOUNT_NAME = re.compile(r"(\b|_)(price|cost|amount|weight|rating)(\b|_)", re.I)
+_AMOUNT_NAME = re.compile(r"(\b|_)(price|cost|amount)(\b|_)", re.I)
+_DATE_NAME = re.compile(r"(\b|_)(date|day|added|created|updated|modified|published)(\b|_)", re.I)
+_SERIAL = re.compile(r"[345]\d{4}")  # A spreadsheet's number for a day from 1982 to 2064.
 _ID_NAME = re.compile(r"(\b|_)(?i:id)$|[a-z]Id$")
 # From this share on, the other values in a column of amounts or dates are slips. Chosen by judgement.
 _NEARLY_ALL = 0.9
@@ -95,12 +97,16 @@ def _type_of(name: str, column: Column, hints: Hints, notes: list[str]) -> str |
     best = max(counts, key=counts.__getitem__)
     share = counts[best] / total
     # Whole numbers beside words are often codes (17, 18, A-19), so they get no such tolerance.
-    slips = share >= _NEARLY_ALL and best != "long"
+    slips = best != "long" and (share > 1 / 2 if _AMOUNT_NAME.search(name) else share >= _NEARLY_ALL)
     if share == 1 or slips or (not hints.cells and counts[best] and column.typed > total / 2):
+        if _DATE_NAME.search(name) and _SERIAL.fullmatch(str(example := column.examples.get(best))):
+            notes.append(f"{name} holds numbers such as {example}; if they are dates, format them as dates")
         return best
     if share > 1 / 2:
         odd = next(value for kind, value in column.examples.items() if kind not in (best, "long"))
-        notes.append(f"{name} is text because of values such as {odd!r}; `types` can make it {best}")
+        notes.append(
+            f"{name} is text because of values such as {odd!r}; `types` makes it {best} in a new index"
+        )
     return "text"
 
 

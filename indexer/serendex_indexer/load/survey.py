@@ -81,7 +81,7 @@ class Column:
             return "date"
         if text.strip().lower() in ("true", "false"):
             return "boolean"
-        return None if notation.is_missing(text) else "text"
+        return None if notation.is_missing(text) or notation.is_fault(text) else "text"
 
 
 def survey(rows: Iterable[Any], mapped_type: Callable[[str], str | None]) -> dict[str, Column]:

@@ -72,9 +72,8 @@ class _Parser:
         try:
             yield from ((self._line, found) for found in parse(self, *arguments, multiple_values=True))
         except (ijson.JSONError, UnicodeError, ArithmeticError) as error:
-            raise self._file.error(
-                self._line, f"not JSON ({str(error).splitlines()[0]}); correct it"
-            ) from None
+            cause = str(error).splitlines()[0]
+            raise self._file.error(self._line, f"not JSON ({cause}); look for NaN or a stray comma") from None
 
     def read(self, size: int) -> bytes:
         self._line, piece = next(self._pieces, (self._line, "")) if size else (self._line, "")

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from more_itertools import peekable
@@ -70,10 +71,12 @@ def table_rows(file: InputFile, grid: Iterable[Line | Unreadable], *, is_sheet: 
         if number <= start or cells == heading:  # Files joined end to end repeat their header.
             if number != start:
                 file.warn(f"line {number} is skipped as a {'title' if number < start else 'repeated header'}")
+        elif number == start + 1 and cells[0] == "" and all(_labels_of_numbers(number, cells, head)):
+            file.warn(f"line {number} is skipped as a row of units")
         elif _is_total(cells) and (not lines or "" in cells[:width]) and not file.settings.keep_totals:
             file.warn(f"line {number} is skipped as a row of totals; --keep-totals keeps it")
         elif len(cells) != width and (extent(cells) > width or (len(cells) < width and not is_sheet)):
-            reason = f"line {number}: {len(cells)} cells where the header has {width}; {cure}"
+            reason = f"line {number}: the header has {width} cells and this row {len(cells)}; {cure}"
             yield Unreadable(reason, " | ".join(map(str, cells)))
         else:
             padded = cells if len(cells) >= width else [*cells, *[""] * width]
@@ -92,14 +95,18 @@ def _keys(file: InputFile, start: int, header: list[str]) -> Sequence[str]:
 
 def _may_be_data(start: int, header: list[str], head: Sequence[Line], is_sheet: bool) -> bool:
     """Whether a header holds numbers or directly follows a shorter line, with nothing else in its favour."""
-    below = [names(cells) for number, cells in head if number > start]
-    for place, name in enumerate(header):
-        values = [row[place] for row in below if place < len(row) and row[place]]
-        over_numbers = name and values and all(map(_NUMERIC.fullmatch, values))
-        if normalised(name) in _USUAL_NAMES or (over_numbers and not _NUMERIC.fullmatch(name)):
-            return False
+    if any(_labels_of_numbers(start, header, head)) or _USUAL_NAMES & set(map(normalised, header)):
+        return False
     above = None if is_sheet else dict(head).get(start - 1)
     return bool(above and above[-1] and len(above) < len(header)) or any(map(_NUMERIC.fullmatch, header))
+
+
+def _labels_of_numbers(line: int, cells: Sequence[Any], head: Sequence[Line]) -> Iterator[bool]:
+    """For each filled cell of a line, whether it is a word above a column of numbers."""
+    for name, *below in zip_longest(names(cells), *(names(row) for at, row in head if at > line)):
+        if name:
+            numeric = [bool(_NUMERIC.fullmatch(cell)) for cell in (name, *below) if cell]
+            yield not numeric[0] and set(numeric[1:]) == {True}
 
 
 def _is_total(cells: Sequence[Any]) -> bool:

@@ -38,6 +38,7 @@ CELLS = {
         "date",
         ["2024-03-04", "2024-09-04", "1999-03-04"],
     ),
+    "added": (["45355", "45356", "45400"], "long", [45355, 45356, 45400]),
     "leading zero": (["12", "13", "007"], "text", None),
     "long code": (["1", "2", "12345678901234567"], "text", None),
     "zip": (["90210", "10001", "60601"], "text", None),
@@ -77,7 +78,8 @@ def test_a_table_gets_the_types_that_fit_its_columns(cluster, index):
     assert done.types.items() <= mapped(cluster, index).items()
     for name, (cells, _, values) in CELLS.items():
         assert stored(cluster, index, name) == (values or cells), name
-    assert "late word is text because of values such as 'A-19'; `types` can make it long" in done.notes
+    assert "late word is text because of values such as 'A-19'" in str(done.notes)
+    assert "added holds numbers such as 45355" in str(done.notes)
 
 
 def test_the_last_row_of_many_still_decides(cluster, index):
@@ -86,9 +88,12 @@ def test_the_last_row_of_many_still_decides(cluster, index):
     assert (done.types, done.rejected) == ({"size": "double", "part": "text", "tiny": "text"}, 0)
 
 
-def test_a_slip_among_amounts_is_rejected_and_leaves_them_numbers(cluster, index):
-    done = load(cluster, table(price=[*["1.5"] * 20, "call us"]), index=index, cells=True)
-    assert (done.types, done.loaded, done.rejected) == ({"price": "double"}, 20, 1)
+@pytest.mark.parametrize(
+    ("name", "good", "slip"), [("a", 20, "about 2"), ("price", 2, "ask"), ("a", 1, "#DIV/0!")]
+)
+def test_a_slip_among_amounts_is_rejected_and_leaves_them_numbers(cluster, index, name, good, slip):
+    done = load(cluster, table(**{name: [*["1.5"] * good, slip]}), index=index, cells=True)
+    assert (done.types, done.loaded, done.rejected) == ({name: "double"}, good, 1)
 
 
 def test_typed_rows_get_types_at_any_depth_and_keep_their_values(cluster, index):

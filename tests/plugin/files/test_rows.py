@@ -217,6 +217,12 @@ def test_each_skipped_line_is_named_once(write, monkeypatch):
     assert len(entries(file, keep_totals=True)) == 4
 
 
+def test_a_row_of_units_is_skipped(write):
+    rows = entries(write("a.csv", "title,price,weight\n,EUR,kg\ntea,2,0.1\n"))
+    assert rows == [{"title": "tea", "price": "2", "weight": "0.1"}]
+    assert len(entries(write("a.csv", "id,title,price\n,tea,free\n2,pie,3\n"))) == 2
+
+
 HITS = [{"_index": "old", "_id": row["id"], "_source": {"title": row["title"]}} for row in ROWS]
 
 
