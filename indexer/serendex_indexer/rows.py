@@ -46,17 +46,17 @@ def exact_float(text: str) -> float:
 
 def jsonable(value: Any) -> Any:
     """A value in the types that JSON has. NaN, which exporters write for an empty cell, becomes None."""
+    if value is None or isinstance(value, (str, int, ExactNumber)):
+        return value
     match value:
-        case str() | int() | ExactNumber() | None:
-            return value
+        case dict():
+            return {str(key): jsonable(item) for key, item in value.items()}
         case float() | decimal.Decimal() if not math.isfinite(value):
             return None if math.isnan(value) else str(value)
         case float():
             return float(value)
         case decimal.Decimal():
             return int(value) if value.as_tuple().exponent == 0 else exact_float(str(value))
-        case Mapping():
-            return {str(key): jsonable(item) for key, item in value.items()}
         case list() | tuple():
             return [jsonable(item) for item in value]
         case datetime.date() | datetime.time():

@@ -9,7 +9,6 @@ import decimal
 import functools
 import math
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,12 +21,13 @@ INTEGERS = ("long", "integer", "short", "byte", "unsigned_long")
 FLOATS = ("double", "float", "half_float", "scaled_float")
 DATES = ("date", "date_nanos")
 
+_FRACTIONAL = (float, decimal.Decimal)
 _ISO_FORMATS = {"strict_date_optional_time", "date_optional_time", "strict_date_optional_time_nanos"}
 _DEFAULT_FORMAT = "strict_date_optional_time||epoch_millis"
 _YEAR = datetime.timedelta(days=365).total_seconds()
 _END_OF_1970 = {"epoch_second": _YEAR, "epoch_millis": 1000 * _YEAR}
 _LAST_SERIAL = 100_000  # A spreadsheet's number for a day in the year 2173.
-_CACHED = 4096  # Distinct values in each field: prices and dates repeat.
+_CACHED = 65_536  # Prices and dates repeat. This many take about 20 MB.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +45,7 @@ class NumberConverter:
             if not self.one_currency and notation.currency(value):
                 return value
             number = _parse(value, notation.number_readings, self.mark)
-        if self.whole and isinstance(number, float | decimal.Decimal) and math.isfinite(number):
+        if self.whole and isinstance(number, _FRACTIONAL) and math.isfinite(number):
             if number % 1:
                 raise ValueError(f"{value} has a fraction, which its field of whole numbers would drop")
             number = int(decimal.Decimal(str(number))) if self.cells else number
@@ -63,9 +63,10 @@ class DateConverter:
         self._too_small = 0 if not ends else _LAST_SERIAL if has_pattern else min(ends)
 
     def __call__(self, value: Any) -> Any:
-        number = 0.0
-        with suppress(TypeError, ValueError, OverflowError):
+        try:
             number = float(value)
+        except (TypeError, ValueError, OverflowError):
+            number = 0
         is_year = self._takes_years and len(str(value)) == 4 and str(value).isdigit()
         if 0 < number < self._too_small and not is_year:
             raise ValueError(
@@ -110,13 +111,17 @@ class RowConverter:
     """Applies each field's converter at any depth. The row that it is given stays unchanged."""
 
     def __init__(self, converters: Mapping[str, Convert]) -> None:
-        self._converters = {name: _cached(convert) for name, convert in converters.items()}
+        self._converters = converters
         self._names = {name.rsplit(".", cut)[0] for name in converters for cut in range(name.count(".") + 1)}
+        self._short_text = functools.lru_cache(_CACHED)(self._value)
 
     def __call__(self, row: Mapping[str, Any]) -> dict[str, Any]:
         result = dict(row)
         for name in self._names:
-            if (value := result.get(name)) is not None:
+            value = result.get(name)
+            if type(value) is str and len(value) <= notation.LONGEST:
+                result[name] = self._short_text(name, value)
+            elif value is not None:
                 result[name] = self._value(name, value)
         return result
 
@@ -132,10 +137,3 @@ class RowConverter:
             return self._converters[name](value) if name in self._converters else value
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
-
-
-def _cached(convert: Convert) -> Convert:
-    of_text = functools.lru_cache(_CACHED)(convert)
-    return lambda value: (of_text if type(value) is str and len(value) <= notation.LONGEST else convert)(
-        value
-    )

@@ -16,13 +16,14 @@ def id_in(row: Mapping[str, Any], field: str) -> str:
     value = row[field] if field in row else value_of(row, field)
     if type(value) is float and value.is_integer():  # a spreadsheet's 7
         value = int(value)
-    if value is None or value != value or not str(value).strip():
+    text = str(value)
+    if value is None or value != value or not text.strip():
         raise ValueError(f"its {field} is empty, so it has no id")
-    if isinstance(value, list | dict):
+    if isinstance(value, (list, dict)):
         raise ValueError(f"its {field} is a list or an object, which cannot be an id")
-    if len(str(value).encode()) > _LONGEST_ID:
+    if len(text.encode()) > _LONGEST_ID:
         raise ValueError(f"its {field} is longer than the {_LONGEST_ID} bytes that an id may have")
-    return str(value)
+    return text
 
 
 def digest(document: Mapping[str, Any], numbers: Iterable[str]) -> bytes:

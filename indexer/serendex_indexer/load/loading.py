@@ -81,6 +81,8 @@ def load(
         recover(cluster)
         if target.name is None:
             target = create_target(cluster, index)
+            if any(column.is_prose and _mapped_type(target, name) for name, column in columns.items()):
+                columns = _survey(entries, target)  # An index template wants these values parsed after all.
             schema = choose_schema(columns, target, hints)
         result.types, result.notes = _add_fields(cluster, target, schema, hints), schema.notes
         for note in result.notes:
@@ -120,20 +122,21 @@ class _Spooled:
             yield row
 
 
-def _survey(entries: Iterable[Entry], target: Target) -> dict[str, Column]:
-    @functools.lru_cache(maxsize=4096)
-    def mapped_type(name: str) -> str | None:
-        field = {} if name.split(".")[0] in _METADATA else target.field(name)
-        return None if field is None else field["type"] if field.get("type") in CONVERTED else ""
+def _mapped_type(target: Target, name: str) -> str | None:
+    """None for a new field, and "" for one whose values are sent as they are."""
+    field = {} if name.split(".")[0] in _METADATA else target.field(name)
+    return None if field is None else field["type"] if field.get("type") in CONVERTED else ""
 
+
+def _survey(entries: Iterable[Entry], target: Target) -> dict[str, Column]:
     def rows() -> Iterator[Mapping[str, Any]]:
         for entry in entries:
-            if isinstance(entry, dict | Mapping):
+            if isinstance(entry, (dict, Mapping)):
                 yield entry
             elif not isinstance(entry, Unreadable):
                 raise InputError(f"`rows` holds a {type(entry).__name__}; give a list of dicts")
 
-    return survey(rows(), mapped_type)
+    return survey(rows(), functools.partial(_mapped_type, target))
 
 
 def _add_fields(cluster: Cluster, target: Target, schema: Schema, hints: Hints) -> dict[str, str]:

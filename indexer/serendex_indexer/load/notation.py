@@ -6,7 +6,6 @@ and month. So a parser returns a reading for each style in which the text is val
 
 import datetime
 import re
-from contextlib import suppress
 from typing import Any
 
 from serendex_indexer.rows import exact_float
@@ -23,6 +22,7 @@ _TRUE, _FALSE = ("true", "yes", "y", "1"), ("false", "no", "n", "0")
 
 _TO_ASCII = str.maketrans("０１２３４５６７８９．，－＋−\xa0\u202f\u2009’", "0123456789.,-+-   '")
 _CURRENCY = re.compile(r" ?([$€£¥￥₹₽₩円]|zł|kr|USD|EUR|GBP|CHF) ?")
+_PLAIN_DECIMAL = re.compile(r"-?(0|[1-9]\d*)\.(\d\d?|\d{4,})", re.ASCII)
 _NUMBERS = {
     mark: re.compile(
         # The second form groups thousands, and the third lakhs.
@@ -81,6 +81,10 @@ def number_readings(text: str) -> Readings:
     """The number that text is, by decimal mark. Its digits are kept, so 1,10 becomes 1.10."""
     if text.isascii() and text.isdigit():
         return dict.fromkeys(DECIMAL_MARKS, int(text))
+    if _PLAIN_DECIMAL.fullmatch(text):  # The usual case, at a fifth of the cost.
+        return {".": exact_float(text)}
+    if _ISO.fullmatch(text):
+        return {}
     text = text.translate(_TO_ASCII).strip()
     if (sign := _CURRENCY.search(text)) and not text[: sign.start()].strip("-("):
         text = text[: sign.start()] + text[sign.end() :]
@@ -137,6 +141,7 @@ def _time(found: re.Match[str]) -> str:
 
 
 def _exists(iso: str) -> bool:
-    with suppress(ValueError):
+    try:
         return bool(datetime.datetime.fromisoformat(iso))
-    return False
+    except ValueError:
+        return False

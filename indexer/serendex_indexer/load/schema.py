@@ -88,6 +88,8 @@ def _type_of(name: str, column: Column, hints: Hints, notes: list[str]) -> str |
     kinds, total = column.kinds, column.kinds.total()
     if not total or kinds["object"] or kinds["other"]:
         return None
+    if column.is_prose:
+        return "text"
     # An id that JSON puts in quotes is meant as text.
     named_as_code = _CODE_NAME.search(name) or (not hints.cells and _ID_NAME.search(name))
     is_code = kinds["code"] or (column.has_text and named_as_code) or len(column.currencies) > 1

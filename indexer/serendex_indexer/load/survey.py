@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import numbers
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -15,8 +16,12 @@ _LONG = range(-(2**63), 2**63)
 _VECTOR = 128  # Elasticsearch maps a list of this many numbers as a vector, so such lists are left to it.
 _DEEPEST = 20  # The engines' default limit on nested objects.
 _MOST_FIELDS = 10_000  # Ten times the engines' default limit. It bounds memory where keys are data.
-_PENDING_VALUES = 20_000  # Values are classified in groups, where each distinct one is parsed once.
+_PENDING_VALUES = 50_000  # Values are classified in groups, where each distinct one is parsed once.
 _ENOUGH_TEXT = 100  # A field with this many words, and fewer other values, is not parsed any further.
+_KEPT = notation.LONGEST + 1  # Characters of each value: enough to tell that it is too long to parse.
+_ONES = bytes.maketrans(b"23456789", b"11111111")
+_NUMERIC = re.compile(rb"[-$]?[01,]+\.?[01]*").fullmatch
+_NUMBERS = (int, float)
 
 
 @dataclass
@@ -42,24 +47,28 @@ class Column:
     typed: int = 0
     """How many values came as numbers or booleans, and not as text."""
     has_text: bool = False
+    is_prose: bool = False
+    """So much of it was words that the rest was not parsed."""
     currencies: set[str] = field(default_factory=set)
     fractional_with: set[str] = field(default_factory=set)
     """The decimal marks with which some text has a fraction."""
     decimal: Style = field(default_factory=lambda: Style(set(notation.DECIMAL_MARKS)))
     date_order: Style = field(default_factory=lambda: Style(set(notation.DATE_ORDERS)))
 
-    def add(self, values: list[Any], *, is_mapped: bool) -> None:
+    def add(self, values: list[Any]) -> None:
         texts = [value for value in values if isinstance(value, str)]
         if len(texts) < len(values):
             others = [value for value in values if not isinstance(value, str)]
-            for kind, value in zip(map(_kind, others), others, strict=True):
-                self.kinds[kind] += 1
-                self.examples.setdefault(kind, value)
+            kinds = list(map(_kind, others))
+            self.kinds.update(kinds)
+            self.examples = dict(zip(kinds, others, strict=True)) | self.examples
             self.typed += len(others)
         self.has_text |= bool(texts)
-        for text, count in Counter(texts).items():
-            if not is_mapped and self.kinds["text"] >= max(_ENOUGH_TEXT, self.kinds.total() / 2):
-                break
+        # Numbers that differ only in their digits from 1 to 9 read alike, so one is parsed for all.
+        shapes = [text.encode(errors="replace").translate(_ONES) for text in texts]
+        samples = dict(zip(shapes, texts, strict=True))
+        alike = {shape: text for shape, text in samples.items() if text.isascii() and _NUMERIC(shape)}
+        for text, count in Counter(map(alike.get, shapes, texts)).items():
             if found := self._classify(text):
                 self.kinds[found] += count
                 self.examples.setdefault(found, text[: notation.LONGEST])
@@ -91,6 +100,7 @@ def survey(rows: Iterable[Any], mapped_type: Callable[[str], str | None]) -> dic
     """
     columns: dict[str, Column | None] = {}
     pending: defaultdict[str, list[Any]] = defaultdict(list)
+    settled: set[str] = set()  # Fields whose text cannot change anything any more.
 
     def column(name: str) -> Column | None:
         if name not in columns and len(columns) < _MOST_FIELDS:
@@ -100,13 +110,18 @@ def survey(rows: Iterable[Any], mapped_type: Callable[[str], str | None]) -> dic
     def collect(name: str, value: Any, depth: int) -> None:
         if depth > _DEEPEST or value is None:
             return
-        if isinstance(value, Mapping):
+        if isinstance(value, str):
+            if name not in settled:
+                pending[name].append(value[:_KEPT])
+        elif isinstance(value, _NUMBERS):
+            pending[name].append(value)
+        elif isinstance(value, Mapping):
             pending[name].append({})
             for key, item in value.items():
                 collect(f"{name}.{key}", item, depth + 1)
         elif not isinstance(value, list | tuple):
-            pending[name].append(value[: notation.LONGEST + 1] if isinstance(value, str) else value)
-        elif len(value) >= _VECTOR and isinstance(value[0], int | float):
+            pending[name].append(value)
+        elif len(value) >= _VECTOR and isinstance(value[0], _NUMBERS):
             pending[name].append(())
         else:
             for item in value:
@@ -115,20 +130,24 @@ def survey(rows: Iterable[Any], mapped_type: Callable[[str], str | None]) -> dic
     def classify() -> None:
         for name, values in pending.items():
             if found := column(str(name)):
-                found.add(values, is_mapped=mapped_type(str(name)) is not None)
+                found.add(values)
+                if found.kinds["text"] >= max(_ENOUGH_TEXT, found.kinds.total() / 2):
+                    found.is_prose = mapped_type(str(name)) is None
+            if not found or found.is_prose:
+                settled.add(name)
         pending.clear()
 
-    count = 0
+    count, limit = 0, _ENOUGH_TEXT
     for row in rows:
         for name, value in row.items():
-            if type(value) is str:
-                pending[name].append(value[: notation.LONGEST + 1])
-            else:
+            if type(value) is not str:
                 collect(name, value, 0)
+            elif name not in settled:
+                pending[name].append(value[:_KEPT])
         count += len(row)
-        if count >= _PENDING_VALUES:
+        if count >= limit:
             classify()
-            count = 0
+            count, limit = 0, min(2 * limit, _PENDING_VALUES)
     classify()
     return {name: found for name, found in columns.items() if found}
 

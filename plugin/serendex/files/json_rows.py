@@ -14,7 +14,8 @@ from serendex_indexer.exports import documents
 from serendex_indexer.rows import Unreadable, exact_float, jsonable
 
 _decode = json.JSONDecoder(parse_float=exact_float, parse_constant=lambda name: jsonable(float(name))).decode
-_LONG_NUMBER = re.compile(r"(?<!\d)\d{2000}")  # ijson crashes on 4,300 digits, which may span two pieces.
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_LONG_NUMBER = b"0" * 2000  # ijson crashes on 4,300 digits, which may span two pieces.
 _USUAL_LISTS = ("data", "docs", "documents", "items", "products", "records", "results", "rows", "value")
 
 
@@ -77,6 +78,6 @@ class _Parser:
 
     def read(self, size: int) -> bytes:
         self._line, piece = next(self._pieces, (self._line, "")) if size else (self._line, "")
-        if _LONG_NUMBER.search(piece):
+        if _LONG_NUMBER in piece.encode().translate(_ZEROS):
             raise self._file.error(self._line, "a number has 2,000 digits or more; shorten it")
         return piece.encode()

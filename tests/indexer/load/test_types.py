@@ -88,6 +88,11 @@ def test_the_last_row_of_many_still_decides(cluster, index):
     assert (done.types, done.rejected) == ({"size": "double", "part": "text", "tiny": "text"}, 0)
 
 
+def test_numbers_after_many_words_are_text(cluster, index):
+    done = load(cluster, table(a=[*["word"] * 500, *range(300)]), index=index)
+    assert (done.types, done.rejected) == ({"a": "text"}, 0)
+
+
 @pytest.mark.parametrize(
     ("name", "good", "slip"), [("a", 20, "about 2"), ("price", 2, "ask"), ("a", 1, "#DIV/0!")]
 )
