@@ -8,6 +8,7 @@ import datetime
 import decimal
 import functools
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,7 @@ INTEGERS = ("long", "integer", "short", "byte", "unsigned_long")
 FLOATS = ("double", "float", "half_float", "scaled_float")
 DATES = ("date", "date_nanos")
 
+_JAVA_LITERAL = re.compile(r"\s*[-+]?[\d.]+[dDfF]\s*")  # such as 3D
 _FRACTIONAL = (float, decimal.Decimal)
 _ISO_FORMATS = {"strict_date_optional_time", "date_optional_time", "strict_date_optional_time_nanos"}
 _DEFAULT_FORMAT = "strict_date_optional_time||epoch_millis"
@@ -45,6 +47,8 @@ class NumberConverter:
             if not self.one_currency and notation.currency(value):
                 return value
             number = _parse(value, notation.number_readings, self.mark)
+            if isinstance(number, str) and _JAVA_LITERAL.fullmatch(number):
+                raise ValueError(f"{value!r} is not a number, though the engine would take it for one")
         if self.whole and isinstance(number, _FRACTIONAL) and math.isfinite(number):
             if number % 1:
                 raise ValueError(f"{value} has a fraction, which its field of whole numbers would drop")
@@ -60,7 +64,10 @@ class DateConverter:
         ends = [_END_OF_1970[name] for name in formats & _END_OF_1970.keys()]
         # Beside a pattern such as yyyyMMdd, only a spreadsheet's serial is sure to be a mistake.
         has_pattern = formats - _ISO_FORMATS - _END_OF_1970.keys()
-        self._too_small = 0 if not ends else _LAST_SERIAL if has_pattern else min(ends)
+        if ends and not has_pattern:
+            self._too_small = min(ends)
+        else:
+            self._too_small = _LAST_SERIAL if ends or self._takes_years else 0
 
     def __call__(self, value: Any) -> Any:
         try:
@@ -70,7 +77,7 @@ class DateConverter:
         is_year = self._takes_years and len(str(value)) == 4 and str(value).isdigit()
         if 0 < number < self._too_small and not is_year:
             raise ValueError(
-                f"{value} would be indexed as a moment in 1970; write the date like 2024-03-04 "
+                f"{value} would be indexed as a wrong date, such as in 1970; write it like 2024-03-04 "
                 "(in a spreadsheet, format the column as dates)"
             )
         if not isinstance(value, str):

@@ -76,13 +76,15 @@ def load(
     with ExitStack() as stack:
         entries = rows if isinstance(rows, Sequence | Rereadable) else _Spooled(iter(rows), stack)
         counted = countable(stack.enter_context(bar("Reading", entries, unit="rows")))
-        columns = _survey(counted, target)
+        columns = _survey(counted, target, hints)
         schema = choose_schema(columns, target, hints)  # What cannot be read leaves no index behind.
         recover(cluster)
         if target.name is None:
             target = create_target(cluster, index)
-            if any(column.is_prose and _mapped_type(target, name) for name, column in columns.items()):
-                columns = _survey(entries, target)  # An index template wants these values parsed after all.
+            if any(column.is_prose and _mapped_type(target, hints, name) for name, column in columns.items()):
+                columns = _survey(
+                    entries, target, hints
+                )  # An index template wants these values parsed after all.
             schema = choose_schema(columns, target, hints)
         result.types, result.notes = _add_fields(cluster, target, schema, hints), schema.notes
         for note in result.notes:
@@ -122,13 +124,15 @@ class _Spooled:
             yield row
 
 
-def _mapped_type(target: Target, name: str) -> str | None:
+def _mapped_type(target: Target, hints: Hints, name: str) -> str | None:
     """None for a new field, and "" for one whose values are sent as they are."""
     field = {} if name.split(".")[0] in _METADATA else target.field(name)
+    if name in hints.types:
+        field = {"type": hints.types[name]}
     return None if field is None else field["type"] if field.get("type") in CONVERTED else ""
 
 
-def _survey(entries: Iterable[Entry], target: Target) -> dict[str, Column]:
+def _survey(entries: Iterable[Entry], target: Target, hints: Hints) -> dict[str, Column]:
     def rows() -> Iterator[Mapping[str, Any]]:
         for entry in entries:
             if isinstance(entry, (dict, Mapping)):
@@ -136,7 +140,7 @@ def _survey(entries: Iterable[Entry], target: Target) -> dict[str, Column]:
             elif not isinstance(entry, Unreadable):
                 raise InputError(f"`rows` holds a {type(entry).__name__}; give a list of dicts")
 
-    return survey(rows(), functools.partial(_mapped_type, target))
+    return survey(rows(), functools.partial(_mapped_type, target, hints))
 
 
 def _add_fields(cluster: Cluster, target: Target, schema: Schema, hints: Hints) -> dict[str, str]:

@@ -60,7 +60,9 @@ def file_options(command: Command) -> Command:
         "--quotes/--no-quotes", default=None, help='Whether " encloses CSV cells or is an ordinary character.'
     )
     @click.option(
-        "--header-line", type=click.IntRange(0), help="The line that names the columns, or 0 if none does."
+        "--header-line",
+        type=click.IntRange(0, 200),
+        help="The line that names the columns, or 0 if none does.",
     )
     @click.option(
         "--rows-in",

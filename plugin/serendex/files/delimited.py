@@ -8,7 +8,7 @@ from contextlib import suppress
 from more_itertools import constrained_batches, first, side_effect
 
 from serendex.files.input_file import MAX_LINE, Entries, InputFile
-from serendex.files.table import HEAD_ROWS, Line, extent, find_header, names, table_rows
+from serendex.files.table import HEAD_ROWS, Record, extent, find_header, names, table_rows
 from serendex_indexer.rows import Unreadable
 from serendex_models.errors import InputError
 
@@ -20,18 +20,17 @@ def read_delimited(file: InputFile) -> Entries:
     csv.field_size_limit(MAX_LINE)
     head = first(constrained_batches(file.lines(), _HEAD_CHARACTERS, HEAD_ROWS, strict=False), ())
     delimiter, quotes = file.settings.delimiter, file.settings.quotes
-    dialects = [
-        (each, quoted)
-        for each in (["", *",;\t|"] if delimiter is None else [delimiter])
-        for quoted in ([quotes] if quotes is not None else [True, False] if each == "\t" else [True])
-    ]
+    delimiters = ["", *",;\t|"] if delimiter is None else [delimiter]  # "" stands for one column.
+    dialects = [(each, quotes is not False) for each in delimiters]
+    if quotes is None and "\t" in delimiters:  # Many programs write TSV without quoting.
+        dialects.append(("\t", False))
     dialect = max(dialects, key=lambda dialect: _fit(file, head, *dialect))
     return table_rows(file, _records(file, file.lines(), *dialect), is_sheet=False)
 
 
 def _fit(file: InputFile, head: Sequence[str], delimiter: str, quotes: bool) -> tuple[float, ...]:
     """How well a dialect reads the top of the file. Greater is better."""
-    records: list[Line | Unreadable] = []
+    records: list[Record] = []
     with suppress(InputError):  # The head may end inside a quoted cell.
         records.extend(_records(file, head, delimiter, quotes))
     lines = [line for line in records if not isinstance(line, Unreadable)]
@@ -46,9 +45,7 @@ def _fit(file: InputFile, head: Sequence[str], delimiter: str, quotes: bool) -> 
     return not file.missing(names(heading)), splits, -start * splits, splits_first, agreeing / len(records)
 
 
-def _records(
-    file: InputFile, lines: Iterable[str], delimiter: str, quotes: bool
-) -> Iterator[Line | Unreadable]:
+def _records(file: InputFile, lines: Iterable[str], delimiter: str, quotes: bool) -> Iterator[Record]:
     """The rows that are not blank."""
     raw: list[str] = []
     reader = csv.reader(

@@ -14,8 +14,8 @@ from serendex_indexer.exports import documents
 from serendex_indexer.rows import Unreadable, exact_float, jsonable
 
 _decode = json.JSONDecoder(parse_float=exact_float, parse_constant=lambda name: jsonable(float(name))).decode
-_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_LONG_NUMBER = b"0" * 2000  # ijson crashes on 4,300 digits, which may span two pieces.
+# ijson crashes on 4,300 digits, which may span two pieces, and runs out of memory on very deep lists.
+_AS_ZEROS, _LONGEST_RUN = bytes.maketrans(b"123456789[", b"0" * 10), 2000
 _USUAL_LISTS = ("data", "docs", "documents", "items", "products", "records", "results", "rows", "value")
 
 
@@ -33,11 +33,9 @@ def _lines(file: InputFile) -> Iterator[tuple[int, Any]]:
         try:
             yield number, _decode(line)
         except (ValueError, RecursionError) as error:
-            reason = (
-                f"not JSON ({getattr(error, 'msg', 'too large or too deep')}); put an object on each line"
-            )
             if line.strip():
-                yield number, Unreadable(f"line {number}: {reason}", line)
+                cause = getattr(error, "msg", "too large or too deep")
+                yield number, Unreadable(f"line {number}: not JSON ({cause}); put one object on a line", line)
 
 
 def _rows_prefix(file: InputFile) -> str:
@@ -54,6 +52,10 @@ def _rows_prefix(file: InputFile) -> str:
         fields[place].add(prefix.removeprefix(f"{place}.item.").removeprefix("_source."))
         with_text.update([place] if event == "string" else [])
     likely, lists = list(fields), list(fields)[1:]
+    parents = {name.split(".")[0] for name in fields["."] if "." in name}
+    only_containers = len(parents) > 1 and all(name.split(".")[0] in parents for name in fields["."] if name)
+    if only_containers and not lists and not file.settings.rows_in:  # as pandas writes by default
+        raise file.error(1, "this may be a table by key or by column; save it as a list, or pass --rows-in .")
     if "hits.hits" in lists:
         likely = ["hits.hits"]
     elif lists and not file.columns:
@@ -78,6 +80,6 @@ class _Parser:
 
     def read(self, size: int) -> bytes:
         self._line, piece = next(self._pieces, (self._line, "")) if size else (self._line, "")
-        if _LONG_NUMBER in piece.encode().translate(_ZEROS):
-            raise self._file.error(self._line, "a number has 2,000 digits or more; shorten it")
+        if b"0" * _LONGEST_RUN in piece.encode().translate(_AS_ZEROS):
+            raise self._file.error(self._line, f"{_LONGEST_RUN:,} digits or brackets in a row; correct it")
         return piece.encode()

@@ -1,18 +1,19 @@
 """Rows from a grid of cells, such as a CSV file or a sheet: finds the header, and skips titles and totals."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
+from statistics import multimode
 from typing import Any
 
-from more_itertools import peekable
+from more_itertools import duplicates_everseen, peekable
 
 from serendex.files.input_file import Entries, InputFile, normalised
 from serendex_indexer.rows import Unreadable
 
 HEAD_ROWS = 200  # The header is looked for among this many rows.
 Line = tuple[int, Sequence[Any]]  # A row's line number and its cells.
+Record = Line | Unreadable
 
 _NUMERIC = re.compile(r"\W*\d[\d\W]*")  # A number or a date, in any spelling.
 _TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt|totale|totaal|итого|合計|合计)\s?:?", re.I)
@@ -37,12 +38,11 @@ def names(cells: Sequence[Any]) -> list[str]:
 
 def find_header(file: InputFile, head: Sequence[Line]) -> Line:
     """The first row that names the required columns or, failing that, the first that is not a title."""
-    width = max(Counter(extent(cells) for _, cells in head).items(), key=lambda pair: pair[::-1])[0]
     if file.settings.header_line == 0:
         return 0, [f"column_{place}" for place in range(1, max(len(cells) for _, cells in head) + 1)]
     if file.settings.header_line:
         return next((line for line in head if line[0] >= file.settings.header_line), head[-1])
-    numbers = {number for number, _ in head}
+    width, numbers = max(multimode(extent(cells) for _, cells in head)), {number for number, _ in head}
 
     def is_title(number: int, cells: Sequence[Any]) -> bool:
         sparse = sum(map(bool, names(cells))) <= max(1, width // 2)
@@ -52,7 +52,7 @@ def find_header(file: InputFile, head: Sequence[Line]) -> Line:
     return next((line for line in fitting if not is_title(*line)), fitting[0])
 
 
-def table_rows(file: InputFile, grid: Iterable[Line | Unreadable], *, is_sheet: bool) -> Entries:
+def table_rows(file: InputFile, grid: Iterable[Record], *, is_sheet: bool) -> Entries:
     """The rows below the header. Only a sheet may leave out a row's last cells."""
     lines = peekable(grid)
     head = [line for line in lines[:HEAD_ROWS] if not isinstance(line, Unreadable)]
@@ -87,9 +87,8 @@ def table_rows(file: InputFile, grid: Iterable[Line | Unreadable], *, is_sheet: 
 def _keys(file: InputFile, start: int, header: list[str]) -> Sequence[str]:
     file.require([name for name in header if name])
     keys = file.renamed([name or f"column_{place}" for place, name in enumerate(header, 1)])
-    name, count = Counter(keys).most_common(1)[0]
-    if count > 1:
-        raise file.error(start, f"{count} columns are named {name!r}; rename one, or set --header-line")
+    if name := next(duplicates_everseen(keys), None):
+        raise file.error(start, f"2 columns are named {name!r}; rename one, or set --header-line")
     return keys
 
 

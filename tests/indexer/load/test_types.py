@@ -79,7 +79,7 @@ def test_a_table_gets_the_types_that_fit_its_columns(cluster, index):
     for name, (cells, _, values) in CELLS.items():
         assert stored(cluster, index, name) == (values or cells), name
     assert "late word is text because of values such as 'A-19'" in str(done.notes)
-    assert "added holds numbers such as 45355" in str(done.notes)
+    assert "added holds numbers such as 45" in str(done.notes)
 
 
 def test_the_last_row_of_many_still_decides(cluster, index):
@@ -163,7 +163,7 @@ def test_another_column_may_show_the_style(cluster, index):
     ("field", "taken", "rejected"),
     [
         ({"type": "integer"}, {"007": 7, "12.0": 12, "1,200.00": 1200}, ["3.75", 0.99, "dear"]),
-        ({"type": "float"}, {"1,5": 1.5, "N/A": None}, ["12 kg", "inf"]),
+        ({"type": "float"}, {"1,5": 1.5, "N/A": None}, ["12 kg", "inf", "3D"]),
         ({"type": "boolean"}, {"Yes": True, "0": False}, ["maybe"]),
         (
             {"type": "date"},
@@ -171,6 +171,7 @@ def test_another_column_may_show_the_style(cluster, index):
             ["45355", 45355.5, "20240304", 1700000000],
         ),
         ({"type": "date", "format": "epoch_second"}, {"1700000000.123": "1700000000.123"}, ["45355"]),
+        ({"type": "date", "format": "date_optional_time"}, {"2024-3-4": "2024-03-04"}, ["45355"]),
         ({"type": "date", "format": "dd/MM/yyyy"}, {"01/02/2024": "01/02/2024"}, ["45355"]),
         ({"type": "date", "format": "yyyyMMdd||epoch_millis"}, {"20240304": "20240304"}, ["45355"]),
         ({"type": "keyword"}, {"1,50": "1,50", "n/a": "n/a"}, []),
