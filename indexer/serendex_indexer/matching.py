@@ -94,6 +94,10 @@ class Matcher:
         others = {"bool": {"must": [self.any_word(text)], "boost": _PARTIAL_WEIGHT}}
         return any_of([self.all_words(text), others])
 
+    def phrase(self, text: str) -> Clause:
+        """Documents with the words next to each other, in this order."""
+        return any_of(self._lexical(text, type="phrase"))
+
     def like(self, texts: Mapping[str, str]) -> Clause:
         """Documents that share telling words with these texts, field by field."""
         words = max(_TELLING_WORDS // max(len(texts), 1), 1)

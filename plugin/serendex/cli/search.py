@@ -93,8 +93,8 @@ def search(terms: Path | None, **arguments: Any) -> "Results":
             "Showing results for %s. Leave out --terms for your own words.",
             plain(", ".join(found.rescue.terms)),
         )
-    elif found.hits and not (found.all_words or arguments["partial"] or arguments["index"].matcher.semantic):
-        log.info("No document has all the words; these have some.")
+    elif found.hits and not (found.all_words or arguments["partial"]):
+        log.info("Few or no documents have all the words, so those with some are listed.")
     return found
 
 

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 _FEW_HITS = 3
 _CORRECTION_FACTOR = 20
 _PREDICTED_TERMS = 3
+# A text of this many words is a sentence rather than keywords, and wants at least a page of hits.
+_SENTENCE_WORDS = 7
+_PAGE = 10
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,7 @@ def search(
         return rescued
     if not found.total:
         return run.any_word(text, some_have_all=False)
-    return run.any_word(text) if partial else found
+    return run.any_word(text) if partial or run.matched_by_chance(text, found.total) else found
 
 
 def count(
@@ -154,6 +157,13 @@ class _Search:
     def predicted(self, text: str, terms: Sequence[str]) -> Matches:
         query = any_of([self.target.matcher.all_words(term) for term in terms])
         return self._fetch(self._body(query), rescue=Rescue("terms", tuple(terms)))
+
+    def matched_by_chance(self, text: str, hits: int) -> bool:
+        """Whether the text is a sentence whose words a few documents hold, but none as a phrase."""
+        if hits >= _PAGE or len(text.split()) < _SENTENCE_WORDS:
+            return False
+        phrase = filtered(self.target.matcher.phrase(text), self.filter)
+        return not reading.count(self.cluster, self.target.index, phrase)
 
     def count(self, texts: Sequence[str]) -> list[int]:
         return count(self.cluster, texts, index=self.target, filter=self.filter)

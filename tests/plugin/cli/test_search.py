@@ -99,5 +99,5 @@ def test_discover_says_when_it_has_no_more(run, url, shop):
 
 def test_search_says_when_no_document_has_all_the_words(run, url, shop):
     options = ["--url", url, "--index", shop]
-    assert "No document has all the words" in run("search", "kayak chips", *options).stderr
+    assert "those with some are listed" in run("search", "kayak chips", *options).stderr
     assert run("search", "salt chips", *options).stderr == ""

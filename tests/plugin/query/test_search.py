@@ -75,6 +75,13 @@ def test_where_no_document_has_all_the_words_those_with_some_are_found(cluster, 
     assert (set(ids(found)), found.all_words) == (holding("popcorn"), False)
 
 
+def test_a_sentence_is_not_limited_to_a_document_that_happens_to_hold_its_words(cluster, index):
+    title = "thin crisp potato chips with sea salt and black pepper"
+    fill(cluster, index, {"all": {"title": title}, "some": {"title": "crisp chips"}})
+    assert ids(search(cluster, "crisp and thin chips with pepper and salt", index=index)) == ["all", "some"]
+    assert ids(search(cluster, title, index=index)) == ["all"]
+
+
 def test_the_words_may_lie_in_fields_with_different_analysers(cluster, index):
     kinds = {"title": {"type": "text", "analyzer": "english"}, "brand": {"type": "text"}}
     create(cluster, index, mappings={"properties": {**kinds, "price": {"type": "float"}}})
