@@ -11,8 +11,8 @@ from benchmarks.harness import Bench, Row, race
 from benchmarks.speed.service import routes, typing
 from serendex.query.boost import boost
 from serendex_indexer.cluster.connection import Cluster, path
-from serendex_indexer.fields import PROPERTIES
-from serendex_indexer.multiplier import STRENGTH
+from serendex_indexer.fields import PREFIX, PROPERTIES
+from serendex_indexer.multiplier import STRENGTH, THRESHOLD, Boost
 
 TITLES = 1_000_000
 QUERIES = 300
@@ -40,7 +40,7 @@ def boosted_search(bench: Bench) -> Iterator[Row]:
         )
         work = f"Boosted search on a million titles, {which}"
         yield Row(work, boosted_ms, "ms", "`script_score` with the same formula", scripted_ms, target=1.7)
-        yield Row(work, boosted_ms, "ms", "the plain query", plain_ms, target=1 / 1.15)
+        yield Row(work, boosted_ms, "ms", "the plain query", plain_ms, target=0.9)
 
 
 def million_titles(bench: Bench) -> list[str]:
@@ -85,8 +85,12 @@ def two_word_queries(titles: list[str]) -> list[str]:
 
 
 def scripted(body: dict[str, Any]) -> dict[str, Any]:
-    script = {"source": "_score * (1 + params.s * doc['surprise.score'].value)", "params": {"s": STRENGTH}}
-    return {"query": {"script_score": {"query": body["query"], "script": script}}}
+    """The same multiplier on every match, without the check for all the words."""
+    source = "_score * (1 + params.weight * Math.log(Math.max(1, doc['surprise.score'].value / params.low)))"
+    params = {"weight": Boost(STRENGTH, PREFIX).lift_weight, "low": THRESHOLD}
+    return {
+        "query": {"script_score": {"query": body["query"], "script": {"source": source, "params": params}}}
+    }
 
 
 def time_bodies(cluster: Cluster, index: str, *contenders: list[dict[str, Any]]) -> list[float]:

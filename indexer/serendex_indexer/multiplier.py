@@ -94,9 +94,11 @@ class Boost:
     def rescore(self, among: Clause | None = None, *, window: int | None = None) -> Clause:
         """A rescore step that boosts each shard's best hits."""
         size = self.window if window is None else window
-        if self.form == "multiply":
-            return rescore_step({"function_score": self._multiplier(among)}, window=size)
-        return rescore_step(self._feature(), window=size, mode="total")
+        if self.form != "multiply":
+            return rescore_step(self._feature(), window=size, mode="total")
+        # A hit that does not match keeps its score. This is faster than `among` as the function's filter.
+        matching = {"query": {"constant_score": {"filter": among}}} if among and self.strength > 0 else {}
+        return rescore_step({"function_score": {**matching, **self._multiplier(None)}}, window=size)
 
     def around(self, query: Clause, among: Clause | None = None) -> Clause:
         """`query` with every match boosted."""
@@ -134,7 +136,7 @@ def rescore_step(query: Mapping[str, Any], *, window: int, mode: str = "multiply
 
 
 def boosted_query(clause: Any, prefix: str) -> Any | None:
-    """If a `Boost` built this clause, the query that it boosts (`match_all` in a rescore step)."""
+    """If a `Boost` built this clause, the query inside it."""
     field = f"{prefix}.score"
     match clause:
         case {"function_score": {"functions": [{"weight": 1}, {"field_value_factor": factor}]} as settings}:
@@ -152,7 +154,7 @@ def is_boost_step(step: Any, prefix: str) -> bool:
     """Whether a `Boost` built this rescore step."""
     match step:
         case {"query": {"rescore_query": query}}:
-            return _is_feature(query, prefix) or boosted_query(query, prefix) == {"match_all": {}}
+            return _is_feature(query, prefix) or boosted_query(query, prefix) is not None
     return False
 
 
