@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 from serendex_indexer.multiplier import Clause
 
 # Matching word by word takes a clause for each word and field, and the engines allow as few as 1,024.
-_MOST_SEPARATE_WORDS = 16
+_MOST_WORD_CLAUSES = 128
 # Far enough under 1 that no hit with some of the words outscores one with all of them.
 _PARTIAL_WEIGHT = 0.001
 # The words by which a like document is sought, shared among its fields. On abstracts, 25 found fewer.
@@ -82,7 +82,8 @@ class Matcher:
             return any_of(self._lexical(text, operator="and"))
         ways = self._lexical(text, operator="and", type="cross_fields")
         # cross_fields only joins fields that share an analyser, and not across nested objects.
-        if 1 < len(words := text.split()) <= _MOST_SEPARATE_WORDS:
+        words, fields = text.split(), max(len(self.types), len(self.lexical))
+        if 1 < len(words) <= _MOST_WORD_CLAUSES // fields:
             each = [any_of(self._lexical(word, operator="and", zero_terms_query="all")) for word in words]
             ways.append({"bool": {"filter": each}})
         return {"bool": {"must": [any_of(self._lexical(text))], "filter": [any_of(ways)]}}

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from serendex.query.results import Results
 
 _SHOWN_CHARACTERS = 200
-_NO_FIELD = "name the field of {index} to search, such as --field title"
 
 log = logging.getLogger("serendex")
 
@@ -52,11 +51,9 @@ def _finds_hits(*, needs_model: bool) -> Command:
             from serendex_indexer.fields import installation, not_installed
 
             query = _parsed(allowed, "--filter") if allowed else None
-            if not fields and not installation(cluster(), index):
-                raise not_installed(index) if needs_model else InputError(_NO_FIELD.format(index=index))
-            target = resolve(cluster(), index, fields)
-            if not target.installed and needs_model:
+            if needs_model and not installation(cluster(), index):
                 raise not_installed(index)
+            target = resolve(cluster(), index, fields)
             if not target.installed:
                 log.warning("%s", not_installed(index))
             _print(command(client=cluster(), index=target, filter=query, source=as_json, **rest), as_json)

@@ -131,7 +131,9 @@ def _rewrite(body: Body, boost: Boost, exhaustive: bool) -> None:
     if retriever := body.get("retriever"):
         if sorts_by_score(retriever.get("standard", {}).get("sort")):
             _protect_aggregations(body, by_rescore=False)
-            body["retriever"] = _boosted_retriever(retriever, boost, can_rescore=not body.get("collapse"))
+            body["retriever"] = _boosted_retriever(
+                retriever, boost, can_rescore=not body.get("collapse"), least=body.get("size", 0)
+            )
     elif _can_rescore(body, boost, exhaustive):
         _protect_aggregations(body, by_rescore=True)
         _add_rescore(body, boost)
@@ -209,10 +211,10 @@ def _pinning_queries(query: Clause | None) -> list[Body]:
     return [settings for kind, settings in scoring_queries(query) if kind in PINNING_QUERIES]
 
 
-def _boosted_retriever(retriever: Body, boost: Boost, *, can_rescore: bool, least: int = 0) -> Body:
+def _boosted_retriever(retriever: Body, boost: Boost, *, can_rescore: bool, least: int) -> Body:
     """Boost the tree where relevance is first scored or, failing that, by a `rescorer` retriever on top.
 
-    That one needs Elasticsearch 8.18, and a window of at `least` its parent's.
+    That one needs Elasticsearch 8.18, and a window of at `least` its parent's window or the page's size.
     """
     kind, settings = next(iter(retriever.items()))
     window = max(least, settings.get("rank_window_size") or settings.get("k") or _DEFAULT_WINDOW)

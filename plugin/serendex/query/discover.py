@@ -79,7 +79,7 @@ def discover(
         ClusterError: The cluster refused the search, or answered only in part.
     """
     if not 1 <= size <= MAX_SIZE:
-        raise InputError(f"size must be from 1 to {MAX_SIZE}; for more, call again with an offset")
+        raise InputError(f"`size` must be from 1 to {MAX_SIZE}; for more, call again with `offset`")
     paging(size, offset)
     cluster, target = locate(client, index, fields, prefix)
     filters = [{"range": {f"{target.prefix}.score": {"gte": MIN_SURPRISE}}}, *as_list(filter)]

@@ -6,17 +6,15 @@ from typing import Any
 
 from serendex.query.bodies import as_list
 from serendex.query.target import Target, field_names
-from serendex_indexer.cluster.connection import Cluster
-from serendex_indexer.cluster.reading import search
+from serendex_indexer.cluster.connection import Cluster, path, reason, serialise
+from serendex_indexer.cluster.reading import require_complete, search
 from serendex_indexer.multiplier import Clause
-from serendex_models.errors import InputError
+from serendex_models.errors import ClusterError, InputError
 
 MAX_RESULTS = 10_000  # The engines' own default limit on from + size.
 
 Filter = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 Source = bool | Sequence[str]
-
-ask = search
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ class Results:
 
 def paging(size: int, offset: int = 0) -> dict[str, int]:
     if size < 0 or offset < 0 or size + offset > MAX_RESULTS:
-        raise InputError(f"size and offset must be 0 or more, and add up to at most {MAX_RESULTS:,}")
+        raise InputError(f"`size` and `offset` must be 0 or more, and add up to at most {MAX_RESULTS:,}")
     return {"from": offset, "size": size}
 
 
@@ -83,15 +81,35 @@ def these_documents(hits: Sequence[Hit]) -> Clause:
 
 def fetch(cluster: Cluster, target: Target, body: Mapping[str, Any], source: Source) -> Results:
     """The results of a body, with the target's texts and each hit's surprise. A partial reply is an error."""
-    names, score = field_names(target.fields), f"{target.prefix}.score"
-    wanted = {
-        "fields": names,  # Unlike the source, `fields` also resolves multi-fields, aliases and copy_to.
-        "docvalue_fields": [score],
+    return _results(search(cluster, target.index, {**body, **_wanted(target, source)}), target)
+
+
+def fetch_all(
+    cluster: Cluster, target: Target, bodies: Sequence[Mapping[str, Any]], source: Source
+) -> list[Results]:
+    """`fetch` for several bodies in one request."""
+    lines = b"".join(b"{}\n" + serialise({**body, **_wanted(target, source)}) + b"\n" for body in bodies)
+    replies = cluster.request("POST", path(target.index, "_msearch"), body=lines)["responses"]
+    for reply in replies:
+        if error := reply.get("error"):
+            message = f"{target.index} could not be searched: {reason(error)}"
+            raise ClusterError(message, status=reply.get("status"), kind=error.get("type"))
+    return [_results(require_complete(reply, target.index), target) for reply in replies]
+
+
+def _wanted(target: Target, source: Source) -> dict[str, Any]:
+    return {
+        # Unlike the source, `fields` also resolves multi-fields, aliases and copy_to.
+        "fields": field_names(target.fields),
+        "docvalue_fields": [f"{target.prefix}.score"],
         "_source": source if isinstance(source, bool | str) else list(source) or False,
     }
-    found = search(cluster, target.index, {**body, **wanted})["hits"]
+
+
+def _results(reply: Mapping[str, Any], target: Target) -> Results:
+    found, names = reply["hits"], field_names(target.fields)
     total = found.get("total") or {"value": len(found["hits"]), "relation": "gte"}
-    hits = [_hit(hit, names, score) for hit in found["hits"]]
+    hits = [_hit(hit, names, f"{target.prefix}.score") for hit in found["hits"]]
     return Results(total["value"], total["relation"] == "eq", hits)
 
 

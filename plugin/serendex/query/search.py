@@ -1,10 +1,12 @@
 """`search`: a boosted full-text search in one call, which a terms model rescues when it finds too little."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from serendex.query.results import Filter, Results, Source, fetch, filtered, paging
+from more_itertools import interleave_longest, unique_everseen
+
+from serendex.query.results import Filter, Results, Source, fetch, fetch_all, filtered, paging
 from serendex.query.target import Fields, Target, locate
 from serendex_indexer.cluster import reading
 from serendex_indexer.cluster.connection import Client, Cluster
@@ -19,7 +21,9 @@ if TYPE_CHECKING:
 # the correction finds this many times more. Both are judgement, not measured.
 _FEW_HITS = 3
 _CORRECTION_FACTOR = 20
-_PREDICTED_TERMS = 3
+# Chosen on the descriptions in benchmarks/ranking/products.csv.
+_PREDICTED_TERMS = 10
+_SEARCHED_TERMS = 5
 # A text of this many words is a sentence rather than keywords, and wants at least a page of hits.
 _SENTENCE_WORDS = 7
 _PAGE = 10
@@ -93,7 +97,7 @@ def search(
     """
     page = paging(size, offset)
     if terms is not None and not hasattr(terms, "predict"):
-        raise InputError("terms must be a terms model; open its folder with Suggester.load")
+        raise InputError("`terms` must be a terms model; open its folder with Suggester.load")
     cluster, target = locate(client, index, fields, prefix)
     run = _Search(cluster, target, Boost(strength, target.prefix), page, filter, source)
     if not text.strip():
@@ -101,7 +105,7 @@ def search(
     if target.matcher.semantic:  # Such a field finds its hits by meaning, whichever words they hold.
         return run.any_word(text)
     found = run.all_words(text)
-    if terms and found.total < _FEW_HITS and (rescued := _rescued(run, text, terms, found.total)):
+    if terms is not None and found.total < _FEW_HITS and (rescued := _rescued(run, text, terms, found.total)):
         return rescued
     if not found.total:
         return run.any_word(text, some_have_all=False)
@@ -113,19 +117,17 @@ def count(
 ) -> list[int]:
     """For each text, how many documents hold all its words: the `total` of its search. It is one request."""
     if isinstance(texts, str):
-        raise InputError("texts must be a list of texts, not one string")
+        raise InputError("`texts` must be a list of texts, not one string")
     if not texts:
         return []
     cluster, target = locate(client, index, fields, None)
-    each = [target.matcher.all_words(text) for text in texts]
-    body = {
-        "size": 0,
-        "track_total_hits": False,
-        "query": filtered({"bool": {"should": each}}, filter),
-        "aggs": {"texts": {"filters": {"filters": each}}},
-    }
-    buckets = reading.search(cluster, target.index, body)["aggregations"]["texts"]["buckets"]
-    return [bucket["doc_count"] for bucket in buckets]
+    # A search for each is faster than one aggregation, as the engine caches each count by itself.
+    bodies = [_counting(filtered(target.matcher.all_words(text), filter)) for text in texts]
+    return [found.total for found in fetch_all(cluster, target, bodies, source=False)]
+
+
+def _counting(query: Clause) -> dict[str, Any]:
+    return {"query": query, "size": 0, "track_total_hits": True}
 
 
 @dataclass(frozen=True)
@@ -154,9 +156,25 @@ class _Search:
         body = self._body(query, boost, among=matcher.all_words(text) if matcher.lexical else None)
         return self._fetch(body, all_words=False)
 
-    def predicted(self, text: str, terms: Sequence[str]) -> Matches:
-        query = any_of([self.target.matcher.all_words(term) for term in terms])
-        return self._fetch(self._body(query), rescue=Rescue("terms", tuple(terms)))
+    def predicted(self, confidences: Mapping[str, float]) -> Matches:
+        """The likeliest terms take turns, so that the first hits show each of the model's guesses.
+
+        Within one term, a document that also holds other likely terms comes first.
+        """
+        each = {term: self.target.matcher.all_words(term) for term in confidences}
+        related = [{"bool": {"must": [each[term]], "boost": confidences[term] ** 0.5}} for term in each]
+        terms, start = list(each)[:_SEARCHED_TERMS], self.page["from"]
+        end = start + self.page["size"]
+        bodies = [
+            {**self._body({"bool": {"must": related[at], "should": related}}), "size": end}
+            for at in range(len(terms))
+        ]
+        union = filtered(any_of([each[term] for term in terms]), self.filter)
+        bodies.append(_counting(union))
+        *found, whole = fetch_all(self.cluster, self.target, bodies, self.source)
+        turns = interleave_longest(*(results.hits for results in found))
+        hits = list(unique_everseen(turns, key=lambda hit: (hit.index, hit.id)))[start:end]
+        return Matches(whole.total, whole.exact, hits, True, Rescue("terms", tuple(terms)))
 
     def matched_by_chance(self, text: str, hits: int) -> bool:
         """Whether the text is a sentence whose words a few documents hold, but none as a phrase."""
@@ -189,11 +207,7 @@ def _rescued(run: _Search, text: str, model: "Suggester", own_hits: int) -> Matc
             return found
     if own_hits:
         return None
-    likely = [suggestion.term for suggestion in model.predict(text, top=10)]
-    terms = [term for term, hits in zip(likely, run.count(likely), strict=True) if hits]
-    return run.predicted(text, terms[:_PREDICTED_TERMS]) if terms else None
-
-
-def match(text: str, fields: Sequence[str], *, every_word: bool = False) -> dict[str, Any]:
-    query = {"query": text, "fields": list(fields), "lenient": True}
-    return {"multi_match": {**query, "operator": "and"} if every_word else query}
+    likely = model.predict(text, top=_PREDICTED_TERMS)
+    counts = run.count([guess.term for guess in likely])
+    confidences = {guess.term: guess.confidence for guess, hits in zip(likely, counts, strict=True) if hits}
+    return run.predicted(confidences) if confidences else None

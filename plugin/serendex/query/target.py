@@ -50,7 +50,7 @@ def field_names(fields: str | Sequence[str]) -> list[str]:
     """The fields without their weights: `title^2` is `title`."""
     given = [fields] if isinstance(fields, str) else fields
     if not given:
-        raise InputError("no text field is named; give one or more in fields, such as title")
+        raise InputError("no text field is named; give one or more in `fields`, such as title")
     for field in given:
         if not re.fullmatch(r"[^^]+(\^\d*\.?\d+)?", field):
             raise InputError(f"{field!r} is not a field; write a name, or one with a weight such as title^2")
@@ -72,7 +72,7 @@ def resolve(
     prefix = prefix or (installed.prefix if installed else PREFIX)
     chosen = fields or (installed.fields if installed else ())
     if not chosen:
-        raise InputError(f"{index} has no surprise model to take the fields from; name a field to search")
+        raise InputError(f"{index} has no surprise model to take the text fields from; give `fields`")
     # An index that has had no document yet may have no fields of its own.
     if any(known.name.partition(".")[0] != prefix for known in mapped):
         for name in [*(field_names(fields) if fields else ()), *show]:

@@ -51,6 +51,7 @@ def test_without_a_model_search_warns_and_discover_refuses(run, url, cluster, in
     searched, discovered = run("search", "chips", *options), run("discover", *options)
     assert (searched.exit_code, discovered.exit_code) == (0, 1)
     assert "chips" in searched.stdout
+    assert "give --field" in run("search", "chips", *options[:4]).stderr
     assert "serendex install" in searched.stderr and "serendex install" in discovered.stderr
 
 

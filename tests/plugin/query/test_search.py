@@ -62,6 +62,11 @@ def test_a_count_is_the_total_of_its_results_page(cluster, shop):
         assert count(cluster, texts, index=shop, filter=filter) == totals
 
 
+def test_a_count_that_the_engine_refuses_is_an_error(cluster, shop):
+    with pytest.raises(ClusterError, match="cheap"):
+        count(cluster, ["chips"], index=shop, filter={"range": {"price": {"lt": "cheap"}}})
+
+
 def test_hits_with_all_the_words_come_first_at_any_strength(cluster, shop):
     wanted = holding("mango chips")
     assert set(ids(search(cluster, "mango chips", index=shop, size=600))) == wanted
@@ -163,7 +168,9 @@ def test_a_semantic_text_field_is_found(cluster, index):
     "damage", [{"timed_out": True}, {"_shards": {"total": 2, "successful": 1, "skipped": 0, "failed": 0}}]
 )
 def test_a_partial_reply_is_an_error(cluster, shop, damage):
-    partial = editing(cluster, "^POST .*/_search", lambda answer: answer.update(damage))
+    partial = editing(
+        cluster, "^POST .*search", lambda answer: answer.get("responses", [answer])[0].update(damage)
+    )
     for function, arguments in [(search, ["chips"]), (count, [["chips"]]), (discover, []), (similar, ["1"])]:
         with pytest.raises(ClusterError, match="did not answer"):
             function(partial, *arguments, index=shop)
