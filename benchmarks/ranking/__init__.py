@@ -1,0 +1,1 @@
+"""How well the searches rank: the boost, `similar` and rescued searches."""

@@ -1,0 +1,86 @@
+"""What each strength adds in real surprises (the judged foods) and costs in relevance (Cranfield)."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from statistics import mean
+from typing import Any
+
+from benchmarks.harness import Bench
+from benchmarks.ranking.indices import indexed
+from serendex.query.boost import boost
+from serendex.query.search import search
+from serendex_indexer.cluster import reading
+from serendex_indexer.multiplier import STRENGTH
+from serendex_models.surprise.model import SurpriseModel
+from serendex_models.surprise.train.training import train_surprise
+
+STRENGTHS = (0, 0.05, 0.1, STRENGTH, 0.5, 1)
+
+Row = dict[str, Any]
+# From an index, a field, a text, filters and a strength to the sources of the top ten.
+Searcher = Callable[[Bench, str, str, str, list[Row], float], list[Row]]
+
+
+def by_boost(
+    bench: Bench, index: str, field: str, text: str, filters: list[Row], strength: float
+) -> list[Row]:
+    body = {"query": {"bool": {"must": {"match": {field: text}}, "filter": filters}}}
+    reply = reading.search(bench.cluster, index, boost(body, strength=strength))
+    return [hit["_source"] for hit in reply["hits"]["hits"]]
+
+
+def by_search(
+    bench: Bench, index: str, field: str, text: str, filters: list[Row], strength: float
+) -> list[Row]:
+    found = search(bench.cluster, text, index=index, fields=field, filter=filters, strength=strength)
+    return [hit.source for hit in found.hits]
+
+
+def report(bench: Bench) -> Iterator[str]:
+    judged = list(bench.rows("surprise/foods.judged"))
+    foods = indexed(bench, judged, SurpriseModel.load(bench.work / "surprise"))
+    queries = sorted({row["query"] for row in judged})
+    abstracts = list(bench.rows("ranking/cranfield.docs"))
+    model = train_surprise([row["text"] for row in abstracts], fields=("text",))
+    cranfield = indexed(bench, abstracts, model, field="text")
+    yield "| Through | Strength | Real surprises in ten | New hits | Of those, real | Cranfield nDCG@10 |"
+    yield "|---|---|---|---|---|---|"
+    for name, searcher in {"`boost`": by_boost, "`search`": by_search}.items():
+        tops = [
+            [
+                searcher(bench, foods, "title", query, [{"term": {"query": query}}], strength)
+                for query in queries
+            ]
+            for strength in STRENGTHS
+        ]
+        real = [mean(sum(row["grade"] > 0 for row in top) for top in each) for each in tops]
+        ndcg = [relevance(bench, cranfield, searcher, strength) for strength in STRENGTHS]
+        for at, strength in enumerate(STRENGTHS):
+            new = [
+                row for top, plain in zip(tops[at], tops[0], strict=True) for row in top if row not in plain
+            ]
+            share = f"{mean(row['grade'] > 0 for row in new):.0%}" if new else ""
+            yield (
+                f"| {name} | {strength:g} | {real[at]:.2f} ({real[at] - real[0]:+.2f}) "
+                f"| {len(new) / len(queries):.1f} | {share} "
+                f"| {ndcg[at]:.3f} ({ndcg[at] / ndcg[0] - 1:+.1%}) |"
+            )
+
+
+def relevance(bench: Bench, index: str, searcher: Searcher, strength: float) -> float:
+    """Mean nDCG@10 over Cranfield's queries."""
+    grades: dict[int, dict[int, int]] = defaultdict(dict)
+    for row in bench.rows("ranking/cranfield.judgements"):
+        grades[row["query_id"]][row["doc_id"]] = row["relevance"]
+
+    def ndcg(query: Row) -> float:
+        graded, top = grades[query["id"]], searcher(bench, index, "text", query["text"], [], strength)
+        best = sorted(graded.values(), reverse=True)[:10]
+        return dcg([graded.get(row["id"], 0) for row in top]) / dcg(best)
+
+    return mean(map(ndcg, bench.rows("ranking/cranfield.queries")))
+
+
+def dcg(gains: Sequence[int]) -> float:
+    return sum(gain / math.log2(place + 2) for place, gain in enumerate(gains))
