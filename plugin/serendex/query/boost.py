@@ -196,15 +196,13 @@ def _wrapped(query: Clause, boost: Boost, min_score: float | None) -> Clause:
     if hybrid := query.get("hybrid"):  # OpenSearch wants it outermost.
         return {"hybrid": {**hybrid, "queries": [_wrapped(part, boost, None) for part in hybrid["queries"]]}}
     among = all_words_filter(query)
-    if not among and ranks_matches(query):
-        boost = boost.gentle
     if min_score is not None:
         # Applied before the boost, or the boost would let more documents in.
         if query.get("function_score", {}).get("min_score") != min_score:
             query = {"function_score": {"query": query, "min_score": min_score}}
     elif boost.form == "multiply" and scores_zero(query):
         query = {"constant_score": {"filter": query}}
-    return boost.around(query, among)
+    return (boost if among else boost.gentle).around(query, among)
 
 
 def _pinning_queries(query: Clause | None) -> list[Body]:

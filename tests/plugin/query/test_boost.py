@@ -37,7 +37,7 @@ FORMS = {
     "collapse": ({"query": MATCH, "collapse": {"field": "brand"}}, {"query": WRAPPED}),
     "first page of search_after": ({"query": MATCH, "sort": ["_score"]}, {"query": WRAPPED}),
     "in stock first": ({"query": MATCH, "sort": [{"stock": "desc"}, "_score"]}, {"query": WRAPPED}),
-    "no query": ({}, {"query": BOOST.around({"match_all": {}})}),
+    "no query": ({}, {"query": BOOST.gentle.around({"match_all": {}})}),
     "no hits wanted": ({"query": MATCH, "size": 0}, {}),
     "pinned": (
         {"query": {"pinned": {"ids": ["1"], "organic": MATCH}}},

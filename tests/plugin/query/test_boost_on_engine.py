@@ -10,6 +10,7 @@ from serendex.query.boost import boost
 from serendex.query.search import search
 from serendex_indexer.install.search_template import template, template_id
 from serendex_models.errors import ClusterError
+from tests.support.jobs import create, put
 from tests.support.shop import FLAVOURS, fill, filled, snacks, surprise
 
 SNACKS = snacks(900)
@@ -212,6 +213,27 @@ def test_only_surprising_hits_with_all_the_words_move(ask, query, exhaustive):
     assert lifted and lifted != surprising
     assert {id for id in plain if boosted[id] != plain[id]} == lifted
     assert [id for id in boosted if id not in lifted] == [id for id in plain if id not in lifted]
+
+
+def test_a_query_with_no_words_to_check_is_lifted_gently(ask):
+    body = {"query": {"bool": {"should": [{"term": {"title": word}} for word in WORDS.split()]}}, "size": ALL}
+    plain, boosted = scores(ask(body)), scores(ask(boost(body)))
+    assert 1.15 < max(boosted[id] / plain[id] for id in plain) < 1.2001
+
+
+def test_names_and_inner_hits_of_the_users_queries_are_kept(cluster, index, ask):
+    create(cluster, index, mappings={"properties": {"parts": {"type": "nested"}}})
+    both, one = ({"parts": [{"text": text}], "surprise": {"score": 0.99}} for text in (WORDS, "chips"))
+    put(cluster, index, {"both": both, "one": one})
+    cluster.request("POST", f"/{index}/_refresh")
+    match = {"match": {"parts.text": {"query": WORDS, "_name": "words"}}}
+    body = {"query": {"nested": {"path": "parts", "query": match, "inner_hits": {}}}}
+    plain, boosted = (ask(sent, index)["hits"]["hits"] for sent in (body, boost(body)))
+    assert [hit.pop("_score") / was.pop("_score") for hit, was in zip(boosted, plain, strict=True)] == [
+        pytest.approx(1.9, abs=0.01),
+        1,
+    ]
+    assert boosted == plain
 
 
 def test_words_spread_over_fields_count_as_all_the_words(ask):
