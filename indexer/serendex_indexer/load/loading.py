@@ -189,7 +189,8 @@ class _Encoder:
         try:
             document = self._convert(row)
             # The engine refuses its own metadata inside a document.
-            own_id, _ = document.pop("_id", None), document.pop("_routing", None)
+            own_id = document.pop("_id", None)
+            document.pop("_routing", None)
             id_field = self._id_field or (None if own_id is None else "_id")
             key = id_in(row, id_field) if id_field else digest(document, self._numbers)
             return _Encoded(number, row, key, json_line(document))

@@ -25,7 +25,7 @@ def read_delimited(file: InputFile) -> Entries:
     if quotes is None and "\t" in delimiters:  # Many programs write TSV without quoting.
         dialects.append(("\t", False))
     dialect = max(dialects, key=lambda dialect: _fit(file, head, *dialect))
-    return table_rows(file, _records(file, file.lines(), *dialect), is_sheet=False)
+    return table_rows(file, _records(file, file.lines(), *dialect), len(head), is_sheet=False)
 
 
 def _fit(file: InputFile, head: Sequence[str], delimiter: str, quotes: bool) -> tuple[float, ...]:

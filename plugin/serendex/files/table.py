@@ -52,10 +52,10 @@ def find_header(file: InputFile, head: Sequence[Line]) -> Line:
     return next((line for line in fitting if not is_title(*line)), fitting[0])
 
 
-def table_rows(file: InputFile, grid: Iterable[Record], *, is_sheet: bool) -> Entries:
-    """The rows below the header. Only a sheet may leave out a row's last cells."""
+def table_rows(file: InputFile, grid: Iterable[Record], head_rows: int, *, is_sheet: bool) -> Entries:
+    """The rows below the header, which is in the first `head_rows`. A sheet's rows may end early."""
     lines = peekable(grid)
-    head = [line for line in lines[:HEAD_ROWS] if not isinstance(line, Unreadable)]
+    head = [line for line in lines[:head_rows] if not isinstance(line, Unreadable)]
     start, heading = find_header(file, head) if head else (0, [])
     header, width = names(heading), extent(heading)
     if file.settings.header_line is None and not file.columns and _may_be_data(start, header, head, is_sheet):

@@ -27,7 +27,7 @@ def read_workbook(file: InputFile) -> Entries:
         tables = [title for title in headers if file.columns or len(headers[title]) > 1] or list(headers)
         if tables:
             title = file.choose("sheet", headers, tables)
-            yield from table_rows(file, _lines(workbook[title]), is_sheet=True)
+            yield from table_rows(file, _lines(workbook[title]), HEAD_ROWS, is_sheet=True)
 
 
 def read_parquet(file: InputFile) -> Entries:
