@@ -116,7 +116,7 @@ def _clash(texts: Mapping[str, str], model: "SurpriseModel", scored: Sequence[st
         ]
         start += len(text) + 1
     sides = [side.topics[0].words[:_TOPIC_WORDS] if side.topics else side.words for side in explanation.sides]
-    return Clash(marks=marks, names=[" ".join(side.words) for side in explanation.sides], sides=sides)
+    return Clash(marks=marks, names=[side.name for side in explanation.sides], sides=sides)
 
 
 def _refusal(error: ClusterError, index: ServedIndex) -> HTTPException:
