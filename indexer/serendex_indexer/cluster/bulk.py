@@ -60,7 +60,9 @@ def send(
             backoff.wait(error)
             continue
         if not verdicts and all(len(item) == 1 for item in items):  # Only statuses: nothing was refused.
-            shared = {status: Verdict(status, None, repeated) for status in {item["status"] for item in items}}
+            shared = {
+                status: Verdict(status, None, repeated) for status in {item["status"] for item in items}
+            }
             return [shared[item["status"]] for item in items]
         again: dict[str, list[int]] = {}
         for place, item in zip(waiting, items, strict=True):

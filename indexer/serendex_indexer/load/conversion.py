@@ -57,6 +57,8 @@ class NumberConverter:
 
 
 class DateConverter:
+    """`order` is None where no value depends on it."""
+
     def __init__(self, field: Mapping[str, Any], order: str | None) -> None:
         formats = set(field.get("format", _DEFAULT_FORMAT).split("||"))
         self._order, self._takes_iso = order, takes_iso_only(field)

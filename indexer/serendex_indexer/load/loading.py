@@ -82,21 +82,16 @@ def load(
         if target.name is None:
             target = create_target(cluster, index)
             if any(column.is_prose and _mapped_type(target, hints, name) for name, column in columns.items()):
-                columns = _survey(
-                    entries, target, hints
-                )  # An index template wants these values parsed after all.
+                # An index template wants these values parsed after all.
+                columns = _survey(entries, target, hints)
             schema = choose_schema(columns, target, hints)
         result.types, result.notes = _add_fields(cluster, target, schema, hints), schema.notes
         for note in result.notes:
             log.warning("%s: %s", index, note)
         encoder = _Encoder("create" if target.is_stream else "index", id_field, schema)
+        tally = Tally(result, rejects, stack, total=counted.items_seen)
         try:
-            send_all(
-                cluster,
-                index,
-                encoder.batches(entries),
-                Tally(result, rejects, stack, total=counted.items_seen),
-            )
+            send_all(cluster, index, encoder.batches(entries), tally)
         except SerendexError as error:
             if result.loaded:
                 error.args = (f"{error} (the load stopped there, with {result.loaded:,} rows indexed)",)
@@ -175,6 +170,8 @@ class _Encoded(NamedTuple):
 
 
 class _Encoder:
+    """Turns rows into batches of bulk actions."""
+
     def __init__(self, verb: str, id_field: str | None, schema: Schema) -> None:
         self._verb, self._id_field, self._numbers = verb, id_field, schema.numbers
         self._convert, self._content_ids = RowConverter(schema.converters), ContentIds()

@@ -4,7 +4,6 @@ import functools
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from serendex_indexer.fields import PREFIX, PROPERTIES
 from serendex_indexer.load import conversion
@@ -18,15 +17,18 @@ CONVERTED = (*INTEGERS, *FLOATS, *DATES, "boolean")
 
 _TEXT = {"type": "text", "fields": {"keyword": {"type": "keyword", "ignore_above": 256}}}  # The engines' own.
 _CODE_NAME = re.compile(
-    r"(\b|_)(zip|(zip|post|postal|bar)[ _-]?code|sku|ean|upc|gtin|isbn|phone|telephone|version)$", re.I
+    r"(\b|_)(zip|(zip|post|postal|bar)[ _-]?code|sku|ean|upc|gtin|isbn|phone|telephone|version)"
+    r"([ _-]?(number|no))?$",
+    re.I,
 )
 # Such a field gets fractions later, even if this file has none.
-_AMOUNT_NAME = re.compile(r"(\b|_)(price|cost|amount)(\b|_)", re.I)
+_AMOUNT_NAME = re.compile(r"(\b|_)(price|cost|amount)([ _]\(?(usd|eur|gbp|[$€£])\)?)?$", re.I)
 _DATE_NAME = re.compile(r"(\b|_)(date|day|added|created|updated|modified|published)(\b|_)", re.I)
 _SERIAL = re.compile(r"[345]\d{4}")  # A spreadsheet's number for a day from 1982 to 2064.
 _ID_NAME = re.compile(r"(\b|_)(?i:id)$|[a-z]Id$")
-# From this share on, the other values in a column of amounts or dates are slips. Chosen by judgement.
+# From this share on, the other values in a column of amounts or dates are mistakes. Chosen by judgement.
 _NEARLY_ALL = 0.9
+_NUMERIC_KINDS = ("long", "double", "code")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,25 +64,22 @@ def choose_schema(columns: Mapping[str, Column], target: Target, hints: Hints) -
         # Rows that were scored already get the mapping that `install` would give them.
         schema.new_fields[PREFIX] = {"type": "object", "properties": PROPERTIES}
         columns = {name: column for name, column in columns.items() if name.split(".")[0] != PREFIX}
-    fields: dict[str, Field] = {}
     for name, column in columns.items():
-        mapped = target.field(name)
-        if (
-            mapped is None
-            and name not in hints.types
-            and (kind := _type_of(name, column, hints, schema.notes))
-        ):
-            mapped = schema.new_fields[name] = _TEXT if kind == "text" else {"type": kind}
-        fields[name] = mapped or {}
+        if target.field(name) is None and name not in hints.types:
+            kind = _type_of(name, column, hints, schema.notes)
+            schema.new_fields |= {name: _field(kind)} if kind else {}
     for name, kind in hints.types.items():
         if not (mapped := target.field(name)):
-            fields[name] = schema.new_fields[name] = _TEXT if kind == "text" else {"type": kind}
-        elif mapped.get("type") != kind:
-            raise InputError(
-                f"{name} is already mapped as {mapped.get('type')}; a new type needs a new index"
-            )
+            schema.new_fields[name] = _field(kind)
+        elif (found := mapped.get("type")) != kind:
+            raise InputError(f"{name} is already mapped as {found}; another type needs a new index")
+    fields = {name: schema.new_fields.get(name) or target.field(name) or {} for name in columns}
     _add_converters(schema, {name: (column, fields[name]) for name, column in columns.items()}, hints)
     return schema
+
+
+def _field(kind: str) -> Field:
+    return _TEXT if kind == "text" else {"type": kind}
 
 
 def _type_of(name: str, column: Column, hints: Hints, notes: list[str]) -> str | None:
@@ -90,26 +89,33 @@ def _type_of(name: str, column: Column, hints: Hints, notes: list[str]) -> str |
         return None
     if column.is_prose:
         return "text"
-    # An id that JSON puts in quotes is meant as text.
-    named_as_code = _CODE_NAME.search(name) or (not hints.cells and _ID_NAME.search(name))
-    is_code = kinds["code"] or (column.has_text and named_as_code) or len(column.currencies) > 1
-    number = "double" if kinds["double"] or _AMOUNT_NAME.search(name) else "long"
-    counts = {number: 0 if is_code else kinds["long"] + kinds["double"]}
-    counts |= {kind: kinds[kind] for kind in ("date", "boolean")}
+    is_amount = bool(_AMOUNT_NAME.search(name))
+    number = "double" if kinds["double"] or is_amount else "long"
+    numbers = 0 if _holds_codes(name, column, hints) else sum(kinds[kind] for kind in _NUMERIC_KINDS)
+    counts = {number: numbers, "date": kinds["date"], "boolean": kinds["boolean"]}
     best = max(counts, key=counts.__getitem__)
     share = counts[best] / total
     # Whole numbers beside words are often codes (17, 18, A-19), so they get no such tolerance.
-    slips = best != "long" and (share > 1 / 2 if _AMOUNT_NAME.search(name) else share >= _NEARLY_ALL)
-    if share == 1 or slips or (not hints.cells and counts[best] and column.typed > total / 2):
+    rest_are_mistakes = best != "long" and (share > 1 / 2 if is_amount else share >= _NEARLY_ALL)
+    typed_by_source = not hints.cells and counts[best] and column.typed > total / 2
+    if share == 1 or rest_are_mistakes or typed_by_source:
         if _DATE_NAME.search(name) and _SERIAL.fullmatch(str(example := column.examples.get(best))):
             notes.append(f"{name} holds numbers such as {example}; if they are dates, format them as dates")
         return best
     if share > 1 / 2:
-        odd = next(value for kind, value in column.examples.items() if kind not in (best, "long"))
-        notes.append(
-            f"{name} is text because of values such as {odd!r}; `types` makes it {best} in a new index"
-        )
+        fitting = _NUMERIC_KINDS if best == number else (best,)
+        odd = next(value for kind, value in column.examples.items() if kind not in fitting)
+        cure = f"`types` makes it {best} in a new index"
+        notes.append(f"{name} is text because of values such as {odd!r}; {cure}")
     return "text"
+
+
+def _holds_codes(name: str, column: Column, hints: Hints) -> bool:
+    """Whether a field's digits must stay text."""
+    # An id that JSON puts in quotes is meant as text.
+    named_as_code = _CODE_NAME.search(name) or (not hints.cells and _ID_NAME.search(name))
+    written_as_code = column.kinds["code"] and not _AMOUNT_NAME.search(name)
+    return bool(written_as_code or (column.has_text and named_as_code) or len(column.currencies) > 1)
 
 
 def _add_converters(schema: Schema, fields: Mapping[str, tuple[Column, Field]], hints: Hints) -> None:
@@ -120,7 +126,7 @@ def _add_converters(schema: Schema, fields: Mapping[str, tuple[Column, Field]], 
 
     marks, orders = styles((*INTEGERS, *FLOATS), "decimal"), styles(DATES, "date_order")
     for name, (column, mapped) in fields.items():
-        kind = mapped.get("type")
+        kind = mapped.get("type", "")
         if kind in (*INTEGERS, *FLOATS):
             schema.numbers.append(name)
             if column.has_text or (kind in INTEGERS and column.kinds["double"]):
@@ -135,21 +141,18 @@ def _add_converters(schema: Schema, fields: Mapping[str, tuple[Column, Field]], 
 
 
 def _number_converter(
-    schema: Schema, name: str, column: Column, kind: Any, marks: list[Style], hints: Hints
+    schema: Schema, name: str, column: Column, kind: str, marks: list[Style], hints: Hints
 ) -> Convert:
-    # Outside a table, "1.234" is in JSON's own notation unless its field shows otherwise.
-    is_json = (
-        not hints.cells and "." in column.decimal.possible and "," not in (column.decimal.ambiguous or ",")
-    )
-    mark = hints.decimal or (
-        "." if is_json else _settle(name, column.decimal, marks, "`decimal` to '.' or ','")
-    )
+    style, mark = column.decimal, hints.decimal
+    if not mark and not hints.cells and "." in style.possible and "." in (style.ambiguous or ""):
+        mark = "."  # Outside a table, "1.234" is in JSON's notation unless its field shows otherwise.
+    mark = mark or _settle(name, style, marks, "`decimal` to '.' or ','")
     if name in schema.new_fields and name not in hints.types and mark in column.fractional_with:
         kind = "double"
         schema.new_fields[name] = {"type": kind}
     if len(column.currencies) == 1:
         schema.notes.append(f"{name} is stored without its {next(iter(column.currencies))}")
-    if column.decimal.possible == {","} and "," in column.fractional_with and not hints.decimal:
+    if style.possible == {","} and "," in column.fractional_with and not hints.decimal:
         schema.notes.append(f"{name} is read with decimal commas")
     return conversion.NumberConverter(
         whole=kind in INTEGERS, mark=mark, cells=hints.cells, one_currency=len(column.currencies) <= 1
@@ -165,5 +168,5 @@ def _settle(name: str, style: Style, all_styles: list[Style], cure: str) -> str 
             return next(iter(possible))
     raise InputError(
         f"{style.ambiguous!r} in {name} has two readings, and the other rows do not tell which is meant; "
-        f"set {cure}, or use `types` to keep {name} as text"
+        f"set {cure}, or use `types` to make a new field text"
     )

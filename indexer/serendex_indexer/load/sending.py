@@ -53,6 +53,8 @@ class Batch:
 
 
 class Tally:
+    """Counts the rows of each finished batch, and writes the rejected ones to a file."""
+
     def __init__(self, result: Loaded, rejects: Path, stack: ExitStack, *, total: int) -> None:
         self.result = result
         self._rejects, self._stack = rejects, stack

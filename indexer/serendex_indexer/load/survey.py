@@ -114,7 +114,8 @@ def survey(rows: Iterable[Any], mapped_type: Callable[[str], str | None]) -> dic
             if name not in settled:
                 pending[name].append(value[:_KEPT])
         elif isinstance(value, _NUMBERS):
-            pending[name].append(value)
+            if value == value:  # pandas writes NaN for an empty cell of any type.
+                pending[name].append(value)
         elif isinstance(value, Mapping):
             pending[name].append({})
             for key, item in value.items():
@@ -133,7 +134,7 @@ def survey(rows: Iterable[Any], mapped_type: Callable[[str], str | None]) -> dic
                 found.add(values)
                 if found.kinds["text"] >= max(_ENOUGH_TEXT, found.kinds.total() / 2):
                     found.is_prose = mapped_type(str(name)) is None
-            if not found or found.is_prose:
+            if found.is_prose if found else name in columns:
                 settled.add(name)
         pending.clear()
 

@@ -56,7 +56,7 @@ def _rows_prefix(file: InputFile) -> str:
     only_containers = len(parents) > 1 and all(name.split(".")[0] in parents for name in fields["."] if name)
     if only_containers and not lists and not file.settings.rows_in:  # as pandas writes by default
         raise file.error(1, "this may be a table by key or by column; save it as a list, or pass --rows-in .")
-    if "hits.hits" in lists:
+    if "hits.hits" in fields["."]:  # a search response, perhaps with no hits
         likely = ["hits.hits"]
     elif lists and not file.columns:
         wraps = "." not in with_text or any(name.split(".")[-1].lower() in _USUAL_LISTS for name in lists)

@@ -42,6 +42,10 @@ CELLS = {
     "leading zero": (["12", "13", "007"], "text", None),
     "long code": (["1", "2", "12345678901234567"], "text", None),
     "zip": (["90210", "10001", "60601"], "text", None),
+    "phone_number": (["5551234567", "5551234568", "5551234569"], "text", None),
+    "cost (EUR)": (["09.50", "010", "2"], "double", [9.5, 10, 2]),
+    "cost centre": (["007", "010", "200"], "text", None),
+    "dates and a number": (["2024-01-01", "2024-01-02", "5"], "text", None),
     "version": (["1.10", "1.1", "2"], "text", None),
     "late word": (["17", "18", "A-19"], "text", None),
     "two currencies": (["$1", "2 €", "3"], "text", None),
@@ -122,6 +126,11 @@ def test_typed_rows_get_types_at_any_depth_and_keep_their_values(cluster, index)
         "note": "text",
     }
     assert [{"_id": int(id), **row} for id, row in sorted(contents(cluster, index).items())] == rows
+
+
+def test_nan_is_an_empty_cell_of_any_type(cluster, index):
+    done = load(cluster, table(brand=[float("nan"), float("nan"), "Acme"]), index=index)
+    assert (done.types, stored(cluster, index, "brand")) == ({"brand": "text"}, [None, None, "Acme"])
 
 
 def test_python_values_get_types(cluster, index):

@@ -243,6 +243,10 @@ def test_the_engines_own_files_give_their_documents(write, name, values, columns
     assert list(rows) == [{"_id": row["id"], "title": row["title"]} for row in ROWS]
 
 
+def test_a_search_response_without_hits_has_no_rows(write):
+    assert entries(write("a.json", '{"took": 1, "hits": {"hits": []}}')) == []
+
+
 def test_bulk_actions_that_add_no_document_are_broken_rows(write):
     lines = [
         {"delete": {"_id": "1"}},
