@@ -10,7 +10,7 @@ from contextlib import closing
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from serendex_indexer.cluster.connection import Cluster
+from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.cluster.indices import Index, mapped_fields
 from serendex_indexer.cluster.reading import count, scroll
 from serendex_indexer.fields import Installation, painless
@@ -157,7 +157,8 @@ def _suspects(
     query = among or {"match_all": {}}
     if not index.keeps_source:
         return
-    if count(cluster, index.name) > _READ_ALL:
+    # With no query, the count comes from the segments' statistics, and no document is read.
+    if cluster.request("GET", path(index.name, "_count"))["count"] > _READ_ALL:
         params = {"numeric": numeric_fields([index.mappings]), "reserved": list(reserved), "limits": _SUSPECT}
         script = {"source": painless("suspect"), "params": params}
         if _allows(cluster, index, script):
