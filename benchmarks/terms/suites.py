@@ -1,6 +1,7 @@
 """The evaluation data, and the models trained on it."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,11 +35,19 @@ class Suites:
 
     def model(self, suite: str, variant: str = "auto", **options: Any) -> Suggester:
         """`variant` names the model that `options` give."""
-        path = self.models / f"{suite}-{Path(variant).name}"
+        terms, texts = zip(*self.pairs(f"{suite}.train"), strict=True)
+        return self._kept(
+            suite, variant, texts, terms=terms, **{"unlabelled": self.unlabelled(suite), **options}
+        )
+
+    def mined(self, corpus: str, titles: list[str], encoder: str) -> Suggester:
+        return self._kept(corpus, encoder, titles, encoder=encoder)
+
+    def _kept(self, name: str, variant: str, texts: Sequence[str], **options: Any) -> Suggester:
+        path = self.models / f"{name}-{Path(variant).name}"
         if not path.exists():
             start = time.perf_counter()
-            terms, texts = zip(*self.pairs(f"{suite}.train"), strict=True)
-            train_terms(texts, terms=terms, **{"unlabelled": self.unlabelled(suite), **options}).save(path)
+            train_terms(texts, **options).save(path)
             print(f"trained {path.name} in {time.perf_counter() - start:.0f} s")
         return Suggester.load(path)
 

@@ -25,7 +25,7 @@ def fetch(kind: Any, name: str, **options: Any) -> Any:
     except (OSError, ValueError) as error:
         raise InputError(
             f"the encoder {name} is not in a folder here and could not be fetched from Hugging Face; "
-            'check the name and the network, or set encoder to "none"'
+            'check the name and the network, or set `encoder` to "none"'
         ) from error
 
 

@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
-from serendex_indexer.cluster.connection import connect, path
+from more_itertools import chunked
+
+from serendex_indexer.cluster.connection import Cluster, connect, path
+from serendex_indexer.cluster.reading import require_complete
 from serendex_indexer.fields import text_of
 from serendex_models.errors import ClusterError, InputError
 from serendex_models.progress import bar, log
@@ -14,7 +16,7 @@ from serendex_models.progress import bar, log
 MAX_TERMS = 20_000
 _ENGLISH = ("what is {}", "{} is", "{} are", "{} means", "{} refers to", "about {}", "meaning of {}")
 _JAPANESE = ("{}とは", "{}は", "{}というものは", "{}については", "{}の意味は")
-_TERMS_PER_REQUEST = 20
+_SEARCHES_PER_REQUEST = 20
 _DOCUMENTS_OF_A_TERM = 20
 _BEFORE, _PASSAGE = 100, 500
 
@@ -30,31 +32,39 @@ def gather_text(client: Any, terms: Iterable[str], *, index: str, field: str) ->
         raise InputError(
             f"gathering searches once a term, for at most {MAX_TERMS:,}; give a file of text instead"
         )
-    remaining, seen = iter(bar("Gathering text", wanted, unit="terms")), set[str]()
-    while some := list(islice(remaining, _TERMS_PER_REQUEST)):
-        body = "".join(f"{{}}\n{json.dumps(_search(term, field))}\n" for term in some).encode()
-        # One search at a time, so that gathering adds no more load than one user.
-        answer = cluster.request(
-            "POST", path(index, "_msearch"), params={"max_concurrent_searches": 1}, body=body
-        )
-        for term, response in zip(some, answer["responses"], strict=True):
-            if error := response.get("error"):
-                raise ClusterError(
-                    f"cannot gather text from {index}: {error.get('reason')}; check the index and the field",
-                    status=response.get("status"),
-                    kind=error.get("type"),
-                )
-            for hit in response["hits"]["hits"]:
-                if (
-                    passage := _passage(text_of(hit.get("_source", {}), [field]), term)
-                ) and passage not in seen:
-                    seen.add(passage)
-                    yield passage
+    seen: set[str] = set()
+    found = search_each(cluster, index, (_search(term, field) for term in wanted), doing="gathering text")
+    for term, hits in zip(bar("Gathering text", wanted, unit="terms"), found, strict=True):
+        for hit in hits:
+            passage = _passage(text_of(hit.get("_source", {}), [field]), term)
+            if passage and passage not in seen:
+                seen.add(passage)
+                yield passage
     if not seen:
         raise InputError(
             f"nothing in {field} of {index} explains any term; check the field, or do not gather"
         )
     log.info("Gathered %s passages from %s", f"{len(seen):,}", index)
+
+
+def search_each(
+    cluster: Cluster, index: str, bodies: Iterable[dict[str, Any]], *, doing: str
+) -> Iterator[list[dict[str, Any]]]:
+    """The hits of each search. They run one at a time, and so add no more load than one user."""
+    for some in chunked(bodies, _SEARCHES_PER_REQUEST):
+        body = "".join(f"{{}}\n{json.dumps(search)}\n" for search in some).encode()
+        answer = cluster.request(
+            "POST", path(index, "_msearch"), params={"max_concurrent_searches": 1}, body=body
+        )
+        for response in answer["responses"]:
+            if error := response.get("error"):
+                raise ClusterError(
+                    f"{doing} failed on {index}: {error.get('reason')}; check the index and the field",
+                    status=response.get("status"),
+                    kind=error.get("type"),
+                )
+            require_complete(response, index)
+            yield response["hits"]["hits"]
 
 
 def _search(term: str, field: str) -> dict[str, Any]:

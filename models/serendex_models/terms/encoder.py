@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -16,7 +15,7 @@ _TOKENS_PER_BATCH = 512
 class Encoder:
     """Turns texts into unit vectors."""
 
-    def __init__(self, graph: bytes | Path, tokenizer: str) -> None:
+    def __init__(self, graph: bytes, tokenizer: str) -> None:
         self._session = session(graph)
         self._tokenizer = Tokenizer.from_str(tokenizer)
         self.width = self.encode("width").shape[1]

@@ -1,5 +1,7 @@
 """The little that term suggestion knows of English."""
 
+from collections.abc import Iterator
+
 FUNCTION_WORDS = frozenset(
     """
     a about above across after again against all almost along already also although always am among an and
@@ -14,3 +16,27 @@ FUNCTION_WORDS = frozenset(
     would yet you your
     """.split()  # noqa: SIM905
 )
+
+
+GENERIC_NOUNS = frozenset(
+    """
+    addition alternative amount approach aspect assortment brand bunch category choice collection
+    combination combo count design edition example favorite feature flavor flavour form goods imitation
+    ingredient item kind level lot manner means method number option pack package part piece portion product
+    purpose quality quantity range replacement result selection series serving set size sort stuff style
+    substitute support taste thing type unit use value variety version way
+    """.split()  # noqa: SIM905
+)
+"""Nouns that fit any subject, and so name nothing to search for."""
+
+# Regular endings, each with what may stand in its place in a dictionary.
+_NOUN_ENDINGS = (("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe"), ("men", "man"))
+_OTHER_ENDINGS = (("ed", ""), ("ed", "e"), ("ied", "y"), ("ing", ""), ("ing", "e"), ("est", ""))
+
+
+def dictionary_forms(word: str, *, noun: bool = False) -> Iterator[str]:
+    """The word, and then each form under which a dictionary might list it."""
+    yield word
+    for ending, replacement in _NOUN_ENDINGS if noun else _NOUN_ENDINGS + _OTHER_ENDINGS:
+        if word.endswith(ending) and len(word) > len(ending) + 1 and not word.endswith("ss"):
+            yield word.removesuffix(ending) + replacement

@@ -1,7 +1,7 @@
 """Word features: stems, pairs of stems, and runs of letters, which survive a typo or a cut-off ending."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Self
@@ -11,7 +11,7 @@ import numpy as np
 from serendex_models.errors import InputError
 from serendex_models.terms.english import FUNCTION_WORDS
 from serendex_models.terms.runtime import Floats, Ints
-from serendex_models.terms.words import singular, words
+from serendex_models.terms.words import stem, words
 from serendex_models.text import is_unspaced
 
 _MOST = 200_000
@@ -24,9 +24,9 @@ _LETTERS_WEIGHT, _PAIR_WEIGHT = 0.5, 0.5
 class WordFeatures:
     """Gives a text as a sparse TF-IDF vector of unit length. Features are numbered from the commonest."""
 
-    def __init__(self, names: Sequence[str], weights: Floats) -> None:
+    def __init__(self, names: Sequence[str], weights: Floats, stem: Callable[[str], str] = stem) -> None:
         self.numbers = {name: number for number, name in enumerate(names)}
-        self.weights = weights
+        self.weights, self._stem = weights, stem
         self._of_word = lru_cache(50_000)(self._look_up)
 
     @classmethod
@@ -55,18 +55,19 @@ class WordFeatures:
     def presence(self, text: str) -> tuple[Ints, Floats]:
         """The same for its whole words alone, function words aside, each with the value 1."""
         found = {
-            self.numbers.get(singular(word), -1) for word in words(text) if word not in FUNCTION_WORDS
+            self.numbers.get(self._stem(word), -1) for word in words(text) if word not in FUNCTION_WORDS
         } - {-1}
         return np.fromiter(found, np.int64, len(found)), np.ones(len(found), np.float32)
 
     def _look_up(self, word: str) -> tuple[str, tuple[int, ...]]:
-        return singular(word), tuple(self.numbers[name] for name in _spell(word) if name in self.numbers)
+        names = _features_of(word, self._stem)
+        return self._stem(word), tuple(self.numbers[name] for name in names if name in self.numbers)
 
 
-def _spell(word: str) -> Iterator[str]:
+def _features_of(word: str, stem: Callable[[str], str]) -> Iterator[str]:
     if len(word) > _LONGEST_WORD:
         return
-    yield singular(word)
+    yield stem(word)
     if is_unspaced(word):
         yield from (_LETTERS + character for character in word)
         return
@@ -77,7 +78,7 @@ def _spell(word: str) -> Iterator[str]:
 
 def _count(texts: Iterable[str]) -> Counter[str]:
     """In how many texts each feature is found. Dictionaries, unlike sets, keep one order from run to run."""
-    spell = lru_cache(200_000)(lambda word: tuple(_spell(word)))
+    spell = lru_cache(200_000)(lambda word: tuple(_features_of(word, stem)))
     counts: Counter[str] = Counter()
     for text in texts:
         spelt = [names for word in words(text) if (names := spell(word))]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import Self
 
@@ -10,15 +10,16 @@ import numpy as np
 
 from serendex_models.terms.english import FUNCTION_WORDS
 from serendex_models.terms.runtime import Floats, Ints
-from serendex_models.terms.sources.japanese_nouns import has_japanese, japanese_pieces
-from serendex_models.terms.words import singular, words
+from serendex_models.terms.segmentation import has_japanese, japanese_pieces
+from serendex_models.terms.words import stem, words
 
 _TOP_OF_A_TERM, _MOST_TERMS = 30, 20
 _CLAUSE_END = re.compile(r"[.,;:!?()\[\]\"…]")
 
 
 class NounFeatures:
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], stem: Callable[[str], str] = stem) -> None:
+        self._stem = stem
         self.numbers = {name: number for number, name in enumerate(names)}
 
     @classmethod
@@ -32,11 +33,11 @@ class NounFeatures:
         return cls(sorted(noun for noun in top if spread[noun] <= _MOST_TERMS))
 
     def vector(self, text: str) -> tuple[Ints, Floats]:
-        numbers = sorted({self.numbers[noun] for noun in nouns(text) if noun in self.numbers})
+        numbers = sorted({self.numbers[noun] for noun in nouns(text, self._stem) if noun in self.numbers})
         return np.array(numbers, np.int64), np.ones(len(numbers), np.float32)
 
 
-def nouns(text: str) -> Iterator[str]:
+def nouns(text: str, stem: Callable[[str], str] = stem) -> Iterator[str]:
     """Japanese nouns come from morphological analysis, and adjacent ones are joined.
 
     English has no analyser here. Its nouns are the words that are not function words, adverbs in -ly or
@@ -48,7 +49,7 @@ def nouns(text: str) -> Iterator[str]:
     for clause in _CLAUSE_END.split(text):
         for is_noun, run in groupby(words(clause), _may_be_noun):
             if is_noun:
-                found = [singular(word) for word in run]
+                found = [stem(word) for word in run]
                 yield from found
                 yield from map(" ".join, pairwise(found))
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +16,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def session(graph: bytes | Path) -> Any:
+def session(graph: bytes) -> Any:
     """One query is too small to share among threads, and idle ones would spin against other requests."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -31,3 +30,10 @@ def on_all_cores(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     with ThreadPoolExecutor(cores) as pool:
         yield from pool.map(work, items)
+
+
+def highest(values: NDArray[Any], count: int) -> list[tuple[int, float]]:
+    """The places and values of the `count` highest positive values, highest first."""
+    places = values.argpartition(-count)[-count:] if len(values) > count else np.arange(len(values))
+    ranked = sorted(zip((-values.take(places)).tolist(), places.tolist(), strict=True))
+    return [(place, -value) for value, place in ranked if value < 0]

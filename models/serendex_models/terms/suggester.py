@@ -1,158 +1,377 @@
-"""Suggests terms for what a user has typed so far. It needs onnxruntime, and no torch."""
+"""Suggests what to search for, as a user types. It needs onnxruntime, and no torch."""
 
-import json
-import sys
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from more_itertools import chunked
 
 from serendex_models import folder
 from serendex_models.errors import InputError
-from serendex_models.terms import stored
+from serendex_models.sampling import as_texts, refuse_lone_string
+from serendex_models.terms import format_1, stored
+from serendex_models.terms.blocking import Blocklist
+from serendex_models.terms.complete.completer import Completer, Matches
+from serendex_models.terms.complete.index import WordIndex
 from serendex_models.terms.complete.spelling import Speller
+from serendex_models.terms.complete.table import Entry, PrefixTable, entries_of_name
+from serendex_models.terms.complete.tokens import WORD, lower, phrase_key
 from serendex_models.terms.confidence import Calibration
-from serendex_models.terms.runtime import Floats, on_all_cores
-from serendex_models.terms.scorer import Scorer
-from serendex_models.terms.words import clean, key, singular
+from serendex_models.terms.encoder import Encoder
+from serendex_models.terms.english import FUNCTION_WORDS
+from serendex_models.terms.predictor import Predictor
+from serendex_models.terms.runtime import highest, on_all_cores
+from serendex_models.terms.words import clean, singulars, stem
 
-# Where the text is the start of some terms, those get this much of the confidence.
-_COMPLETING = 0.95
-_LIKENESS = 0.05
+Kind = Literal["completion", "correction", "prediction"]
+
 _NEGLIGIBLE = 1e-3
-_CHUNK = 32
+"""By default, a suggestion must have this share of the first one's confidence."""
+_REPEATS_THE_TEXT = 0.1
+"""Beside predictions, the text as it was typed is worth this share of its confidence."""
+_UNSUPPORTED_CORRECTION = 0.5
+"""The confidence of a correction that finds no document."""
+_LEFT_AS_TYPED = 0.05
+"""The weight, in documents, of the chance that real words which find nothing are the ones meant."""
+_SPARE_PREDICTIONS = 10
+_TEXTS_OF_A_TASK, _TASKS_AHEAD = 32, 64
 
 
-class Suggestion(NamedTuple):
+class _Fields(NamedTuple):
     term: str
     confidence: float
-    """The chance that this is the term meant."""
     description: str
-    """The term's description that is most like the text."""
+
+
+class Suggestion(_Fields):
+    """A named tuple of `term`, `confidence` and `description`, with the further attribute `kind`.
+
+    Attributes:
+        term: The text to search for.
+        confidence: The chance that this is the one meant.
+        description: What the model knows of the term that is most like the text, or else "".
+        kind: "completion" finishes the text, "correction" respells it, and "prediction" is what it describes.
+    """
+
+    kind: Kind = "prediction"
+
+    @classmethod
+    def of_kind(cls, kind: Kind, term: str, confidence: float, description: str = "") -> Self:
+        made = cls(term, confidence, description)
+        made.kind = kind
+        return made
 
 
 class Suggester:
-    """A terms model, wholly in memory. Many threads may share one."""
+    """A terms model, wholly in memory. Get one from `load` or `train_terms`. Many threads may share it.
+
+    Attributes:
+        id: A digest of the model's contents.
+        terms: The terms that it can predict. Its completions are not limited to these.
+        settings: How it was trained.
+        summary: Counts and measurements from its training.
+    """
 
     def __init__(
         self,
-        model_id: str,
         settings: Mapping[str, Any],
         summary: Mapping[str, Any],
-        files: stored.Files,
+        files: Mapping[str, bytes],
+        manifest: folder.Manifest | None = None,
     ) -> None:
-        self.id, self.settings, self.summary = model_id, settings, summary
-        strings = json.loads(stored.content(files[stored.STRINGS]))
+        self.settings, self.summary, self._files = settings, summary, files
+        self.id = manifest.id if manifest else folder.content_id(stored.KIND, settings, files)
+        self._format = manifest.format if manifest else folder.FORMAT
+        contents = stored.Contents.parse(settings, summary, files)
+        strings = contents.strings
         self.terms: list[str] = strings["terms"]
+        self._pinned = frozenset(strings.get("pinned", ()) if settings["mined"] else self.terms)
         self._descriptions: list[str] = strings["descriptions"]
-        self._keys = [term if (name := key(term)) == term else name for term in self.terms]
-        self._speller = Speller(strings["words"])
-        self._scorer = Scorer(settings, strings["features"], files)
+        self._predictor = Predictor(contents, format_1.stem if self._format == 1 else stem)
+        firsts = (self._descriptions[unit] for unit in self._predictor.first_unit.tolist())
+        self._first_descriptions = dict(zip(self.terms, firsts, strict=True))
         self._calibration = Calibration(**settings["calibration"])
-        self._blocked = np.array([], np.int64)
+        self._speller = (
+            Speller(strings["words"], listed_as=format_1.listed_as)
+            if self._format == 1
+            else Speller(strings["words"], strings.get("valid_words", ()))
+        )
+        entries, index = _completions(contents)
+        self._table = PrefixTable(entries)
+        self._completer = Completer(self._table, index, self._speller)
+        self._trained = (
+            contents.arrays["trained"] if self._format > 1 else stored.checksums(self._descriptions)
+        )
+        self.block([])
 
     @staticmethod
     def load(path: folder.Location, *, blocked: Iterable[str] = ()) -> "Suggester":
+        """Open a saved model.
+
+        Args:
+            path: The model's folder.
+            blocked: Terms never to suggest, as for `block`.
+
+        Returns:
+            The model, which no longer needs its folder.
+
+        Raises:
+            ModelError: The folder holds no terms model, a damaged one, or one from a newer Serendex.
+            InputError: `blocked` is one string.
+        """
         manifest = folder.read(path, stored.KIND)
-        suggester = Suggester(
-            manifest.id,
-            manifest.settings,
-            manifest.summary,
-            {name: Path(path) / name for name in manifest.files},
-        )
+        files = {name: (Path(path) / name).read_bytes() for name in manifest.files}
+        suggester = Suggester(manifest.settings, manifest.summary, files, manifest)
         suggester.block(blocked)
         return suggester
 
+    def save(self, path: folder.Location) -> None:
+        """Write the model, without its blocked terms.
+
+        Args:
+            path: A new or empty folder, or one with a model, which is replaced in one step.
+
+        Raises:
+            InputError: The folder holds other files.
+        """
+        folder.write(
+            path,
+            stored.KIND,
+            settings=self.settings,
+            summary=self.summary,
+            files=self._files,
+            format_version=self._format,
+        )
+
     def block(self, terms: Iterable[str]) -> None:
-        """Never suggest these terms, in any case, singular or plural. Replaces those blocked before."""
-        unwanted = {_blocking_key(key(term)) for term in ([terms] if isinstance(terms, str) else terms)}
-        found = (number for number, name in enumerate(self._keys) if _blocking_key(name) in unwanted)
-        self._blocked = np.fromiter(found if unwanted else (), np.int64)
+        """Never suggest these terms, nor the phrases that hold them, other than a glossary's own.
+
+        Args:
+            terms: They match in any letter case, singular or plural, and replace those blocked before.
+
+        Raises:
+            InputError: `terms` is one string.
+        """
+        refuse_lone_string(terms, "the blocked terms")
+        self._blocklist = blocklist = Blocklist(terms)
+        self._completer.block(blocklist)
+        self._blocked = np.flatnonzero([self._is_blocked(term) for term in self.terms] if blocklist else [])
 
     def suggest(self, text: str, *, top: int = 5, min_confidence: float | None = None) -> list[Suggestion]:
-        """The likeliest terms first.
+        """Complete, correct and understand a text, and rank the three together.
 
-        By default there are none where no term fits, and none a thousandth as likely as the first.
-        A `min_confidence` takes the place of both rules, so 0 gives the best guesses
-        for anything but empty input and gibberish.
+        Args:
+            text: What has been typed so far. A trailing space ends its last word.
+            top: The most suggestions to return.
+            min_confidence: The least confidence to return. By default there are no predictions where no term
+                fits, and nothing a thousandth as likely as the first. A value replaces both rules, so 0 gives
+                the best guesses for anything but empty input and gibberish.
+
+        Returns:
+            The suggestions, likeliest first.
+
+        Raises:
+            InputError: `top` is below 1, or `min_confidence` is not between 0 and 1.
         """
-        if top < 1 or not 0 <= (min_confidence or 0) <= 1:
-            raise InputError("top must be 1 or more, and min_confidence between 0 and 1")
+        _check_limits(top, min_confidence)
         text = clean(text)
-        completions, (mended, known) = self._completions(text), self._speller.mend(text)
-        if known is None and completions is None:
-            return []
-        scores, units = self._scorer.score(mended)
-        fit = 0.0 if known is None else self._calibration.fit(float(scores.max()), len(text), known)
-        if min_confidence is None and fit < 0.5:
-            fit = 0.0
-        scores += self._scorer.bias
-        confidences = self._calibration.shares(scores, len(text))
-        confidences *= fit
-        if completions:
-            confidences *= 1 - _COMPLETING
-            confidences[completions] += _COMPLETING * self._completed(text, completions, scores)
-        confidences[self._blocked] = 0
-        best = _highest(confidences, top)
-        least = _NEGLIGIBLE * best[0][1] if min_confidence is None else min_confidence
-        return [
-            Suggestion(self.terms[term], confidence, self._descriptions[self._scorer.best_unit(term, units)])
-            for term, confidence in best
-            if confidence > 0 and confidence >= least
-        ]
+        matches = self._completer.complete(text, top)
+        if matches.query_chance == 1:
+            return _shortlist(self._completed(matches, 1, top), top, min_confidence)
+        predicted, fit = self._predicted(text, top, guess=min_confidence is not None)
+        described = 1 - matches.query_chance
+        found = {one.term.lower(): one for one in self._completed(matches, 1 - described * fit, top + 1)}
+        if fit and (same := found.get(typed := lower(text).strip())) and same.term not in self._pinned:
+            found[typed] = _with_confidence(same, same.confidence * _REPEATS_THE_TEXT)
+        for one in predicted:
+            twin = found.get(one.term.lower())
+            confidence = one.confidence * described + (twin.confidence if twin else 0)
+            found[one.term.lower()] = _with_confidence(twin or one, confidence)
+        return _shortlist(sorted(found.values(), key=lambda one: -one.confidence), top, min_confidence)
+
+    def complete(
+        self, text: str, *, top: int = 5, min_confidence: float | None = None
+    ) -> list[Suggestion] | None:
+        """The quick part of `suggest`, for a server that sends only the slow part to a worker.
+
+        Args:
+            text: As for `suggest`.
+            top: As for `suggest`.
+            min_confidence: As for `suggest`.
+
+        Returns:
+            What `suggest` returns, or None if that needs the network.
+
+        Raises:
+            InputError: As for `suggest`.
+        """
+        _check_limits(top, min_confidence)
+        matches = self._completer.complete(clean(text), top)
+        return (
+            _shortlist(self._completed(matches, 1, top), top, min_confidence)
+            if matches.query_chance == 1
+            else None
+        )
+
+    def correct(self, text: str) -> Suggestion | None:
+        """Correct the spelling of a finished query, without the network.
+
+        Args:
+            text: The query.
+
+        Returns:
+            The whole text as corrected, or None if it is likeliest right as it is.
+        """
+        text = clean(text).strip()
+        if readings := self._completer.readings(text):
+            weight, corrected, reading = max(readings, key=lambda each: each[0])
+            confidence = weight / (sum(each[0] for each in readings) + _LEFT_AS_TYPED * reading.doubtful)
+            if reading.doubtful and confidence < 0.5:
+                return None
+        else:
+            corrected, confidence = self._speller.correct(text + " ")[0].strip(), _UNSUPPORTED_CORRECTION
+        if _letters(corrected) == _letters(text) or self._is_blocked(corrected):
+            return None
+        return Suggestion.of_kind("correction", corrected, confidence)
+
+    def predict(self, text: str, *, top: int = 5, min_confidence: float | None = None) -> list[Suggestion]:
+        """The terms that a finished text describes, without completions or corrections.
+
+        Args:
+            text: The description.
+            top: As for `suggest`.
+            min_confidence: As for `suggest`.
+
+        Returns:
+            The terms, likeliest first.
+
+        Raises:
+            InputError: As for `suggest`.
+        """
+        _check_limits(top, min_confidence)
+        predicted, _ = self._predicted(clean(text).rstrip() + " ", top, guess=min_confidence is not None)
+        return _shortlist(predicted, top, min_confidence)
 
     def suggest_all(
         self, texts: Iterable[str], *, top: int = 5, min_confidence: float | None = None
     ) -> Iterator[list[Suggestion]]:
-        """`suggest` for each of a stream of texts, on every core."""
+        """`suggest` for each of a stream of texts, on every core.
+
+        Args:
+            texts: A missing one counts as empty.
+            top: As for `suggest`.
+            min_confidence: As for `suggest`.
+
+        Returns:
+            Each text's suggestions, in order.
+
+        Raises:
+            InputError: As for `suggest`, or `texts` is one string.
+        """
 
         def work(chunk: list[str]) -> list[list[Suggestion]]:
             return [self.suggest(text, top=top, min_confidence=min_confidence) for text in chunk]
 
         # Without an encoder the time goes to Python, where threads would only queue for its lock.
         spread = on_all_cores if self.settings["encoder"] else map
-        remaining = iter(texts)
-        while some := list(islice(remaining, 64 * _CHUNK)):
-            for answers in spread(work, (some[at : at + _CHUNK] for at in range(0, len(some), _CHUNK))):
+        for tasks in chunked(chunked(as_texts(texts), _TEXTS_OF_A_TASK), _TASKS_AHEAD):
+            for answers in spread(work, tasks):
                 yield from answers
 
     def descriptions(self) -> list[tuple[int, str]]:
-        """The descriptions that the model keeps, each with its term's place in `terms`."""
-        return list(
-            zip(self._scorer.unit_terms(len(self._descriptions)).tolist(), self._descriptions, strict=True)
-        )
+        """The descriptions that the model keeps.
 
-    def _completions(self, text: str) -> slice | None:
-        """The terms that start with the text."""
-        start = key(text)
-        first = bisect_left(self._keys, start)
-        if not start or first == len(self._keys) or not self._keys[first].startswith(start):
-            return None
-        return slice(first, bisect_left(self._keys, start + chr(sys.maxunicode), first))
+        Returns:
+            Each with its term's place in `terms`.
+        """
+        units = np.arange(len(self._descriptions))
+        terms = np.searchsorted(self._predictor.first_unit, units, side="right") - 1
+        return list(zip(terms.tolist(), self._descriptions, strict=True))
 
-    def _completed(self, text: str, completions: slice, scores: Floats) -> Floats:
-        """Shares that add up to 1. A few letters say little of meaning, so popularity counts for most."""
-        likeness = scores[completions] - scores[completions].max()
-        shares: Floats = self._scorer.popularity[completions] * np.exp(_LIKENESS * likeness)
-        if self._keys[completions.start] == key(text):
-            shares[0] += shares.sum()
-        shares /= shares.sum()
-        return shares
+    def phrases(self) -> dict[str, float]:
+        """The whole suggestions that the model keeps for completion. It composes others as they are typed.
 
+        Returns:
+            Each with its weight, which grows with the documents and searches that have it.
+        """
+        return {
+            entry.text: entry.weight for entry in sorted(self._table.entries, key=lambda entry: entry.weight)
+        }
 
-class TrainedSuggester(Suggester):
-    """What training returns: a suggester that can also be saved."""
+    def was_trained_on(self, text: str) -> bool:
+        """Whether a document or description was among those that the model learnt from.
 
-    def __init__(self, contents: stored.Contents) -> None:
-        model_id = folder.content_id(stored.KIND, contents.settings, contents.files)
-        super().__init__(model_id, contents.settings, contents.summary, contents.files)
-        self._files = contents.files
+        Args:
+            text: The whole text. Letter case and spacing do not count.
 
-    def save(self, path: folder.Location) -> None:
-        folder.write(path, stored.KIND, settings=self.settings, summary=self.summary, files=self._files)
+        Returns:
+            The answer, from a checksum. A model of format 1 knows only the descriptions that it keeps.
+        """
+        checksum = stored.checksum(text)
+        return bool(self._trained.take(self._trained.searchsorted(checksum), mode="clip") == checksum)
+
+    @property
+    def encoder(self) -> Encoder | None:
+        """The pretrained encoder, which knows nothing of the terms."""
+        return self._predictor.encoder
+
+    def _is_blocked(self, text: str) -> bool:
+        return bool(self._blocklist) and self._blocklist.blocks(text, pinned=text in self._pinned)
+
+    def _completed(self, matches: Matches, share: float, top: int) -> list[Suggestion]:
+        """The best matches, which between them have this `share` of the confidence."""
+        found: list[Suggestion] = []
+        for weight, text, reading, _ in matches.ranked():
+            if len(found) == top:
+                break
+            if not self._is_blocked(text):
+                kind: Kind = "completion" if reading.chance == 1 else "correction"
+                confidence = min(share * weight / matches.total, 1)
+                found.append(
+                    Suggestion.of_kind(kind, text, confidence, self._first_descriptions.get(text, ""))
+                )
+        return found
+
+    def _predicted(self, text: str, top: int, *, guess: bool) -> tuple[list[Suggestion], float]:
+        """The best terms, and the chance that any fits. Unless it is to `guess`, they must fit."""
+        corrected, known = self._speller.correct(text)
+        if known is None or not (guess or self._has_content(corrected)):
+            return [], 0
+        scores, units = self._predictor.score(corrected)
+        fit = self._calibration.fit(float(scores.max()), len(text), known)
+        if fit < 0.5 and not guess:
+            return [], 0
+        confidences = self._calibration.shares(scores + self._predictor.bias, len(text))
+        confidences *= fit
+        if len(self._blocked):
+            # What is left when the answer is blocked is seldom an answer: it must be a close second.
+            if confidences.argmax() in self._blocked and not guess:
+                confidences[confidences < confidences.max() / 2] = 0
+            confidences[self._blocked] = 0
+        mined = self.settings["mined"]
+        best = highest(confidences, top + _SPARE_PREDICTIONS * mined)
+        return [
+            Suggestion(
+                self.terms[term], confidence, self._descriptions[self._predictor.best_unit(term, units)]
+            )
+            for term, confidence in (self._varied(best) if mined else best)[:top]
+        ], fit
+
+    def _has_content(self, text: str) -> bool:
+        """Function words alone describe no product, though "how are you" may be a glossary's entry."""
+        return not self.settings["mined"] or not FUNCTION_WORDS.issuperset(phrase_key(text).split())
+
+    def _varied(self, best: list[tuple[int, float]]) -> list[tuple[int, float]]:
+        """Without the phrases that only narrow a better term, as "cream soda" does "soda"."""
+        kept: list[tuple[int, float]] = []
+        seen: list[set[str]] = []
+        for term, confidence in best:
+            words = set(singulars(self.terms[term]))
+            if self.terms[term] in self._pinned or not any(other < words for other in seen):
+                kept.append((term, confidence))
+                seen.append(words)
+        return kept
 
 
 def read_blocked(path: folder.Location) -> list[str]:
@@ -163,11 +382,33 @@ def read_blocked(path: folder.Location) -> list[str]:
         raise InputError(f"{path} is not UTF-8; save it as that, with one blocked term a line") from None
 
 
-def _blocking_key(name: str) -> str:
-    return " ".join(map(singular, name.replace("-", " ").split()))
+def _completions(contents: stored.Contents) -> tuple[Iterable[Entry], WordIndex | None]:
+    strings, arrays = contents.strings, contents.arrays
+    if "entries" in strings:
+        index = WordIndex(strings["index_keys"], strings["index_forms"], arrays["tokens"], arrays["appeal"])
+        return map(Entry._make, strings["entries"]), index
+    if contents.settings["mined"]:
+        return format_1.mined_completions(strings["terms"], arrays["popularity"], strings["descriptions"])
+    weighed = zip(strings["terms"], arrays["popularity"].tolist(), strict=True)
+    return (entry for term, weight in weighed for entry in entries_of_name(term, weight, pinned=True)), None
 
 
-def _highest(values: Floats, count: int) -> list[tuple[int, float]]:
-    places = values.argpartition(-min(count, len(values)))[-count:]
-    ranked = sorted(zip((-values[places]).tolist(), places.tolist(), strict=True))
-    return [(place, -value) for value, place in ranked]
+def _check_limits(top: int, min_confidence: float | None) -> None:
+    if top < 1 or not 0 <= (min_confidence or 0) <= 1:
+        raise InputError("top must be 1 or more, and min_confidence between 0 and 1")
+
+
+def _shortlist(ranked: list[Suggestion], top: int, min_confidence: float | None) -> list[Suggestion]:
+    if not ranked:
+        return []
+    least = _NEGLIGIBLE * ranked[0].confidence if min_confidence is None else min_confidence
+    return [one for one in ranked[:top] if one.confidence >= least]
+
+
+def _with_confidence(one: Suggestion, confidence: float) -> Suggestion:
+    return Suggestion.of_kind(one.kind, one.term, confidence, one.description)
+
+
+def _letters(text: str) -> list[str]:
+    """The words with their accents, without letter case or punctuation."""
+    return WORD.findall(lower(text))

@@ -1,6 +1,9 @@
 """Words, stems and keys. Stored models depend on them: a change here needs a new model format."""
 
 import unicodedata
+from functools import lru_cache
+
+from Stemmer import Stemmer
 
 from serendex_models.text import is_unspaced, normalise
 
@@ -32,15 +35,19 @@ def words(text: str) -> list[str]:
     return found
 
 
+@lru_cache(200_000)
+def stem(word: str) -> str:
+    """The Snowball stem. Snowball alone leaves the s of "cpus" and "tvs"."""
+    stemmed: str = Stemmer("english", 0).stemWord(word)  # A new one each time, as threads cannot share it.
+    return stemmed[:-1] if len(stemmed) > 2 and stemmed[-1] == "s" != stemmed[-2] else stemmed
+
+
+@lru_cache(200_000)
 def singular(word: str) -> str:
-    """A stem that an English noun shares with its plural. It need not be a word: cookies gives "cooki"."""
-    if len(word) < 4 or word.endswith(("ss", "us", "is")):
-        return word
-    if word.endswith(("oes", "xes", "ches", "shes", "sses")):
-        return word[:-2]
-    word = word.removesuffix("s")
-    return word[:-1] + "i" if word.endswith("y") else word[:-1] if word.endswith(("ie", "che")) else word
+    """What a noun shares with its plural alone. A stem would also join "dress" and "dressing"."""
+    stemmed, trunk = stem(word), word.rstrip("seiy")
+    return stemmed if stemmed.rstrip("seiy") == trunk else trunk
 
 
-def stems(text: str) -> tuple[str, ...]:
+def singulars(text: str) -> tuple[str, ...]:
     return tuple(map(singular, words(text)))

@@ -1,7 +1,9 @@
 import json
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -11,6 +13,8 @@ from serendex_models.errors import InputError, ModelError
 from serendex_models.terms.complete.spelling import Speller
 from serendex_models.terms.suggester import Suggester
 from tests.support.glossary import DESCRIPTIONS, terms_model
+
+STORED = Path(__file__).parents[2] / "stored"
 
 
 @pytest.fixture(scope="module")
@@ -113,6 +117,33 @@ def test_suggesting_imports_no_training_library(saved):
     assert not {"torch", "sklearn", "transformers", "gensim", "onnx", "scipy"} & set(modules)
 
 
+@pytest.mark.parametrize("folder", [None, STORED / "format-1" / "terms"])
+def test_a_loaded_model_can_be_saved_even_after_its_folder_is_gone(saved, tmp_path, folder):
+    model = Suggester.load(shutil.copytree(folder or saved, tmp_path / "first"))
+    shutil.rmtree(tmp_path / "first")
+    model.save(tmp_path / "second")
+    again = Suggester.load(tmp_path / "second")
+    assert (again.id, again.suggest("spare copies of files")) == (
+        model.id,
+        model.suggest("spare copies of files"),
+    )
+
+
+def test_a_glossary_is_completed_from_inner_words_and_through_typos():
+    assert [
+        (one.term, one.kind) for text in ("resto", "sytsem r") for one in terms_model().suggest(text)
+    ] == [
+        ("system restore", "completion"),
+        ("system restore", "correction"),
+    ]
+
+
+def test_blocking_the_answer_lets_no_unrelated_term_through(saved):
+    assert Suggester.load(saved, blocked=["hummus"]).suggest("a dip of chickpeas") == []
+    with pytest.raises(InputError, match="one string"):
+        Suggester.load(saved, blocked="spam")
+
+
 def test_a_damaged_folder_is_refused(tmp_path):
     terms_model().save(tmp_path / "model")
     (tmp_path / "model" / "network.onnx").write_bytes(b"x")
@@ -121,7 +152,7 @@ def test_a_damaged_folder_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("typed", "mended"),
+    ("typed", "corrected"),
     [
         ("Prnter, papre!", "printer, paper!"),
         ("the print", "the print"),
@@ -131,5 +162,5 @@ def test_a_damaged_folder_is_refused(tmp_path):
         ("Printers zzzzzz", "Printers zzzzzz"),
     ],
 )
-def test_only_unknown_words_are_mended_and_only_an_unfinished_one_is_completed(typed, mended):
-    assert Speller(["the", "printer", "paper", "print"]).mend(typed)[0] == mended
+def test_only_unknown_words_are_corrected_and_only_an_unfinished_one_is_completed(typed, corrected):
+    assert Speller(["the", "printer", "paper", "print"]).correct(typed)[0] == corrected

@@ -1,27 +1,33 @@
-"""The HTML report of an evaluation."""
+"""The HTML reports of the evaluations."""
 
-from serendex_models.report import line_chart, page, paragraph, section, table
-from serendex_models.terms.evaluate.evaluation import TOPS, Results
+from serendex_models.report import Html, line_chart, page, paragraph, section, table
+from serendex_models.terms.evaluate.common import TOPS
+from serendex_models.terms.evaluate.descriptions import DescriptionResults
+from serendex_models.terms.evaluate.documents import KINDS, TypingResults
+
+_TOPS = [f"Top {top}" for top in TOPS]
 
 
-def report(results: Results, title: str) -> str:
+def descriptions_report(results: DescriptionResults, title: str) -> str:
     confidences, accuracies, _ = zip(*results.calibration, strict=True)
     lengths = list(next(iter(results.typing.values())))
     return page(
         title,
         paragraph(
             f"{results.rows:,} rows. By default the model answers {results.answered:.1%} of them; "
-            f"below, it guesses for all. {results.unknown:,} have a term that it lacks, and count as misses."
+            f"below, it guesses for all. {results.lacking.total():,} have a term that it lacks, "
+            "and count as misses."
         ),
+        _training_rows(results),
         section(
             "Accuracy",
             table(
-                ["Method", *(f"Top {top}" for top in TOPS)],
+                ["Method", *_TOPS],
                 ([method, *shares.values()] for method, shares in results.accuracy.items()),
             ),
             paragraph(
                 "The other methods learnt from the descriptions that the model keeps. BM25 has one "
-                "document a term. The paper's rivals use its features, and are left out for many terms."
+                "document a term. The paper's baselines use its features. Slow ones are left out."
             ),
         ),
         section(
@@ -48,7 +54,32 @@ def report(results: Results, title: str) -> str:
             ),
             table(["Mean confidence", "Accuracy", "Rows"], results.calibration),
         ),
+        section("Terms that the model lacks", table(["Term", "Rows"], results.lacking.most_common())),
         section(
             "Terms most confused", table(["Right term", "Suggested", "Times", "Example"], results.confused)
         ),
     )
+
+
+def typing_report(results: TypingResults, title: str) -> str:
+    rows = (
+        [KINDS[kind], results.queries[kind], method, *shares.values()]
+        for kind, methods in results.accuracy.items()
+        for method, shares in methods.items()
+    )
+    return page(
+        title,
+        paragraph(
+            f"Queries were cut from {results.rows:,} documents, at the end of a run of words. One whose "
+            "words are too rare to be offered counts as a miss."
+        ),
+        _training_rows(results),
+        section("Accuracy", table(["Typed", "Queries", "Method", *_TOPS], rows)),
+        section("Some misses", table(["Typed", "Meant", "Suggested"], results.missed)),
+    )
+
+
+def _training_rows(results: DescriptionResults | TypingResults) -> Html:
+    if results.on_training_rows:
+        return paragraph("The model was trained on all these rows, so the figures are too high.")
+    return paragraph(f"{results.training_rows:,} other rows were left out, as the model was trained on them.")

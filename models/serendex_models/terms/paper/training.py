@@ -17,7 +17,7 @@ from serendex_models.terms.paper.networks import Classifier, Setting, Trainer
 from serendex_models.terms.paper.search import ranked
 from serendex_models.terms.runtime import Ints
 from serendex_models.terms.sources.glossary import Glossary
-from serendex_models.terms.train.graph import Served
+from serendex_models.terms.train.export import network_graph
 from serendex_models.terms.train.inputs import sparse_matrix
 
 MAX_TERMS = 5_000
@@ -65,22 +65,19 @@ def train_paper(
         )[0]
         summary = {"held_out_top_1": round(accuracy, 3)}
     classifier = trainer.fit(setting, task.features, task.terms).cpu()
-    files = {
-        stored.NETWORK: served(classifier).exported(),
-        stored.STRINGS: stored.strings_file(
-            terms=glossary.terms,
-            descriptions=[some[0] for some in glossary.descriptions],
-            features=list(task.nouns.numbers),
-            words=known_words([*glossary.terms, *texts], unlabelled),
-        ),
-        stored.ARRAYS: stored.arrays_file(
-            first_unit=np.arange(count),
-            bias=classifier.output.bias.detach().numpy(),
-            popularity=np.array(glossary.uses, np.float32),
-            direct_starts=np.zeros(len(task.nouns.numbers) + 1, np.int32),
-            direct_terms=np.zeros(0, np.int32),
-            direct_weights=np.zeros(0, np.float32),
-        ),
+    strings = {
+        "terms": glossary.terms,
+        "descriptions": [some[0] for some in glossary.descriptions],
+        "features": list(task.nouns.numbers),
+        "words": known_words([*glossary.terms, *texts], unlabelled),
+    }
+    arrays = {
+        "first_unit": np.arange(count),
+        "bias": classifier.output.bias.detach().numpy(),
+        "popularity": np.array(glossary.uses, np.float32),
+        "direct_starts": np.zeros(len(task.nouns.numbers) + 1, np.int32),
+        "direct_terms": np.zeros(0, np.int32),
+        "direct_weights": np.zeros(0, np.float32),
     }
     settings = {
         "encoder": None,
@@ -89,11 +86,11 @@ def train_paper(
         "rate": setting.rate,
         "calibration": asdict(Calibration()),
     }
-    return stored.Contents(settings, summary, files)
+    return stored.Contents(settings, summary, strings, arrays, {stored.NETWORK: classifier_graph(classifier)})
 
 
-def served(classifier: Classifier) -> Served:
+def classifier_graph(classifier: Classifier) -> bytes:
     first = classifier.stack.linears()[0]
-    return Served(
+    return network_graph(
         classifier.stack, classifier.output.weight.detach().numpy(), table=first.weight.T, bias=first.bias
     )

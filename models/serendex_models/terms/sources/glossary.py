@@ -8,12 +8,12 @@ from random import Random
 from typing import Any, TypeVar
 
 from serendex_models.errors import InputError
+from serendex_models.sampling import sample_stream
 from serendex_models.terms.words import clean, key
 
 T = TypeVar("T")
 U = TypeVar("U")
 
-MASK = "…"
 MAX_TERMS = 300_000
 MAX_TERM_CHARACTERS = 200
 _MAX_DESCRIPTIONS = 300_000
@@ -27,18 +27,16 @@ class Glossary:
     terms: list[str]
     descriptions: list[list[str]]
     uses: list[int]
-    mined: bool = False
-
-    def shown(self, term: int, description: str) -> str:
-        """A mined description gets its term back."""
-        return description.replace(MASK, self.terms[term]) if self.mined else description
 
     def rows(self) -> list[tuple[int, str]]:
         return [(term, text) for term, texts in enumerate(self.descriptions) for text in texts]
 
 
-def make_glossary(rows: Iterable[tuple[str, str]], *, seed: int = 0) -> Glossary:
-    """From (term, text) rows. A term with no text is described by its own name."""
+def make_glossary(rows: Iterable[tuple[str, str]], *, alone: bool = True, seed: int = 0) -> Glossary:
+    """From (term, text) rows. A term with no text is described by its own name.
+
+    `alone` says that the model has no other source, so that the rows must be enough to learn from.
+    """
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     texts: dict[str, list[str]] = defaultdict(list)
     random = Random(seed)
@@ -55,7 +53,7 @@ def make_glossary(rows: Iterable[tuple[str, str]], *, seed: int = 0) -> Glossary
                 _offer(texts[name], text, spellings[name].total(), _MAX_DESCRIPTIONS_OF_A_TERM, random)
         if len(spellings) > MAX_TERMS:
             raise InputError(f"there are more than {MAX_TERMS:,} terms; keep the commonest and train again")
-    if len(spellings) < 2 or not texts:
+    if alone and (len(spellings) < 2 or not texts):
         raise InputError(
             f"learning needs two or more terms with descriptions, and found {len(texts)}; add more rows"
         )
@@ -83,17 +81,13 @@ def paired(labels: Iterable[T], texts: Iterable[U]) -> Iterator[tuple[T, U]]:
         yield label, text
 
 
-def sampled(items: Iterable[T], size: int, *, seed: int) -> list[T]:
-    """A fair sample of a stream, which is never held whole."""
-    random = Random(seed)
-    kept: list[T] = []
-    for seen, item in enumerate(items, 1):
-        _offer(kept, item, seen, size, random)
-    return kept
+def sampled(items: Iterable[T], count: int, *, seed: int) -> list[T]:
+    """A sample limited by count alone."""
+    return sample_stream(items, count=count, characters=0, size=lambda _: 0, seed=seed)[0]
 
 
 def _offer(kept: list[T], item: T, seen: int, size: int, random: Random) -> None:
-    """One step of reservoir sampling."""
+    """One step of reservoir sampling. Each term has a reservoir, and all are filled from one stream."""
     if len(kept) < size:
         kept.append(item)
     elif (place := random.randrange(seen)) < size:

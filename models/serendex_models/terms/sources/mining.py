@@ -1,214 +1,173 @@
-"""Makes a glossary from documents alone: a term is described by the text around it, with the term masked."""
+"""Chooses the terms that the network predicts for a catalogue, and gives each its meanings."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import chain, groupby, islice
-from random import Random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from math import log, log1p
 
-from gensim.models.phrases import Phrases
+import numpy as np
 
 from serendex_models.errors import InputError
-from serendex_models.progress import bar, log
-from serendex_models.terms.english import FUNCTION_WORDS
-from serendex_models.terms.sources.glossary import (
-    MASK,
-    MAX_TERM_CHARACTERS,
-    Glossary,
-    fair_share,
-    paired,
-    sampled,
-)
-from serendex_models.terms.sources.japanese_nouns import has_japanese, japanese_pieces
-from serendex_models.terms.words import clean, key, singular, words
+from serendex_models.terms.complete.corpus import BREAK, END
+from serendex_models.terms.complete.tokens import phrase_key
+from serendex_models.terms.runtime import Ints
+from serendex_models.terms.sources.catalogue import Catalogue, Documents
+from serendex_models.terms.sources.dictionary import Dictionary, Sense
+from serendex_models.terms.sources.glossary import Glossary
+from serendex_models.terms.sources.log import Query
+from serendex_models.terms.sources.phrases import Phrase
+from serendex_models.terms.words import key, singular
 
 MIN_DOCUMENTS = 5
-_DOCUMENTS, _CHARACTERS = 300_000, 20_000_000
-_MINED_TERMS, _KEYWORDS = 5_000, 30_000
-_CONTEXTS, _CONTEXTS_OF_A_TERM = 100_000, 40
-_WINDOW = 10
-_LONGEST_TERM = 4
-_ALONE, _INSIDE = 0.2, 0.1
-_CONNECTORS = frozenset(("and", "of", "on", "the", "in", "a", "n", "de", "&"))
+"""Of a term, unless the dictionary lists it."""
 
-_ADDRESS = re.compile(r"(?<!\S)\S*?(?:\w@\w|://|www\.)\S*")
-# Full stops and apostrophes stay inside a word, as they do in the engines' standard analyser.
-_ASCII_SIGNS = r"\s\x00-/:-^`{-\xbf×"
-_OTHER_SIGNS = r"\u2010-\u206f\u20a0-\u2bff\u3000-\u3004\u3008-\u3020\uff01-\uff0f\U0001f000-\U0001faff"
-_LETTER = f"[^{_ASCII_SIGNS}{_OTHER_SIGNS}]"
-_TOKEN = re.compile(rf"{_LETTER}+(?:['’.]{_LETTER}+)*|[^\s-]")
-_WORD = re.compile(_LETTER)
-_BREAK = ","
-
-Tokens = tuple[str, ...]
+_MINED_TERMS, _KEYWORDS, _QUERIES, _NAMES = 6_000, 30_000, 3_000, 1_000
+_CONTEXT_WORDS = 10
+# The rest were chosen on the `tune` rows of the descriptions in benchmarks/terms.
+_LEAST_COHESION, _LONGEST_UNLISTED, _SHORTEST_UNLISTED = 0.3, 3, 3
+_LEAST_NOUN_SHARE = 0.3
+_INSIDE_A_RUN, _LISTED = 0.15, 4
+_SENSES_OF_A_TERM, _SENSE_MARGIN = 4, 2.5
 
 
-def mine(
-    texts: Iterable[str | None], keywords: Iterable[Iterable[str] | str | None] | None, *, seed: int
-) -> tuple[Glossary, list[str]]:
-    """A glossary, and the documents. Its terms are the `keywords`, or else common words and phrases."""
-    if keywords is None:
-        documents = _documents(((None, text) for text in texts), seed)
-        found, weights = _phrases(list(documents))
-    else:
-        documents = _documents(paired(keywords, texts), seed)
-        found = defaultdict(list)
-        for document, names in documents.items():
-            for name in names:
-                found[name].append(document)
-        weights = Counter({name: len(some) for name, some in found.items()})
-    common = (name for name, _ in weights.most_common() if len(found[name]) >= MIN_DOCUMENTS)
-    terms = sorted(
-        {
-            key(name): name for name in islice(common, _KEYWORDS if keywords is not None else _MINED_TERMS)
-        }.items()
-    )
-    most = fair_share([len(found[term]) for _, term in terms], _CONTEXTS, _CONTEXTS_OF_A_TERM)
-    spread = Counter(chain.from_iterable(map(set, documents)))
-    random = Random(seed)
-    described = {
-        term: contexts
-        for _, term in terms
-        if (
-            contexts := _contexts(term, random.sample(found[term], min(len(found[term]), 2 * most)), spread)[
-                :most
-            ]
+@dataclass(frozen=True)
+class Term:
+    name: str
+    documents: Ints
+    searches: float = 0
+    endings: float = 1
+    """The share of its occurrences that end a run of content words."""
+    noun_share: float = 1
+    senses: list[tuple[Sense, float]] = field(default_factory=list)
+    """Each with the logarithm of its category's share of the catalogue, against the commonest category's."""
+    descriptions: list[str] = field(default_factory=list)
+    """The user's own: from the glossary, or clicked after this query."""
+    pinned: bool = False
+
+    def meanings(self) -> list[tuple[str, float]]:
+        """The texts that the network learns the term from, each with a prior."""
+        defined = [(f"{self.name}: {sense.definition}", prior) for sense, prior in self.senses]
+        return [*((text, 0.0) for text in self.descriptions), *defined] or [(self.name, 0.0)]
+
+
+def choose_terms(
+    catalogue: Catalogue,
+    documents: Documents,
+    dictionary: Dictionary,
+    glossary: Glossary | None,
+    queries: Sequence[Query],
+) -> list[Term]:
+    """In the order of their keys. They are the documents' keywords, or else mined, and the user's own."""
+    found = _mined(catalogue, dictionary) if documents.keywords is None else _keywords(documents.keywords)
+    terms = {_identity(term.name): term for term in found}
+
+    def known(name: str) -> Term:
+        return terms.get(_identity(name)) or Term(name, catalogue.holding(name))
+
+    # Many names are those of single products, which a description seldom means.
+    for name in documents.names if len(documents.names) <= _NAMES else ():
+        terms[_identity(name)] = replace(known(name), name=name)
+    for query in queries[:_QUERIES]:
+        term = known(query.text)
+        terms[_identity(query.text)] = replace(
+            term, searches=term.searches + query.searches, descriptions=query.clicked
         )
-    }
-    if len(described) < 2:
+    for name, texts in zip(glossary.terms, glossary.descriptions, strict=True) if glossary else ():
+        term = known(name)
+        terms[_identity(name)] = replace(term, name=name, descriptions=texts + term.descriptions, pinned=True)
+    if len(terms) < 2:
         raise InputError(
-            f"{len(documents):,} distinct texts are too few to mine: a term must be in {MIN_DOCUMENTS}, "
-            "with other words around it; give more text, or name a column of terms"
+            f"{catalogue.size:,} distinct texts are too few to mine: a term must be in {MIN_DOCUMENTS}; "
+            "give more text, or name a column of terms"
         )
-    log.info("Mined %s terms from %s texts", f"{len(described):,}", f"{len(documents):,}")
-    glossary = Glossary(
-        list(described), list(described.values()), [weights[term] for term in described], mined=True
+    return _with_senses(sorted(terms.values(), key=lambda term: key(term.name)), dictionary)
+
+
+def contexts(catalogue: Catalogue, term: Term, count: int) -> list[str]:
+    """The text around the term in some of its documents.
+
+    Rare words are left out, so that a context cannot show a name or a number from few documents.
+    """
+    corpus, first = catalogue.corpus, phrase_key(term.name).partition(" ")[0]
+    found = []
+    for document in term.documents[:count].tolist():
+        start, stop = corpus.documents.searchsorted([document, document + 1]).tolist()
+        tokens = corpus.tokens[start:stop]
+        place = int((tokens == corpus.numbers.get(first, END)).argmax())
+        window = slice(max(place - _CONTEXT_WORDS, 0), place + _CONTEXT_WORDS + 1)
+        shown = np.where(catalogue.lexicon.shown[tokens[window]], tokens[window], BREAK)
+        found.append(corpus.written(shown, corpus.gaps[start:stop][window]))
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _identity(name: str) -> str:
+    """What a singular and its plural share, and a compound written as one word or two."""
+    return singular(phrase_key(name).replace(" ", ""))
+
+
+def _keywords(tagged: dict[str, list[int]]) -> Iterator[Term]:
+    common = sorted(
+        (name for name in tagged if len(tagged[name]) >= MIN_DOCUMENTS), key=lambda name: -len(tagged[name])
     )
-    return glossary, [_written(document) for document in documents]
+    return (Term(name, np.array(tagged[name])) for name in common[:_KEYWORDS])
 
 
-def _documents(
-    rows: Iterable[tuple[Iterable[str] | str | None, str | None]], seed: int
-) -> dict[Tokens, list[str]]:
-    """A sample of distinct texts with their keywords. Copies of one text count as one document."""
-    some = sampled(((names, clean(text)) for names, text in rows if text), _DOCUMENTS, seed=seed)
-    Random(seed).shuffle(some)
-    documents: dict[Tokens, list[str]] = {}
-    spellings: dict[str, str] = {}
-    characters = 0
-    for given, text in bar("Reading documents", some, unit="texts"):
-        names = (
-            " ".join(clean(name).split()) for name in ([given] if isinstance(given, str) else given or ())
+def _mined(catalogue: Catalogue, dictionary: Dictionary) -> Iterator[Term]:
+    """The things that the documents name most, each in its commonest spelling."""
+    weights: dict[str, float] = {}
+    commonest: dict[str, Phrase] = {}
+    for phrase in sorted(catalogue.phrases, key=lambda phrase: -phrase.documents):
+        listed = catalogue.lexicon.names_a_thing[phrase.words[-1]] and bool(dictionary.senses(phrase.key))
+        if listed or _is_term(phrase, catalogue, dictionary):
+            commonest.setdefault(identity := _identity(phrase.key), phrase)
+            weight = phrase.documents * (phrase.endings + _INSIDE_A_RUN) * (_LISTED if listed else 1)
+            weights[identity] = weights.get(identity, 0) + weight
+    for identity in islice(sorted(weights, key=lambda identity: -weights[identity]), _MINED_TERMS):
+        phrase = commonest[identity]
+        share = dictionary.noun_share(catalogue.corpus.keys[phrase.words[-1]])
+        yield Term(
+            phrase.text,
+            np.unique(catalogue.corpus.documents[phrase.places]),
+            endings=phrase.endings,
+            noun_share=0.5 if share is None else share,
         )
-        kept = (
-            spellings.setdefault(key(name), name) for name in names if 0 < len(name) <= MAX_TERM_CHARACTERS
-        )
-        known = documents.setdefault(_tokens(text), [])
-        known[:] = dict.fromkeys([*known, *kept])
-        if (characters := characters + len(text)) > _CHARACTERS:
-            break
-    return documents
 
 
-def _tokens(text: str) -> Tokens:
-    """Words as they are written, so that a term finds its documents. Punctuation becomes a break."""
-    if "@" in text or "/" in text or "www." in text:
-        text = _ADDRESS.sub(_BREAK, text)
-    visible = set(words(text)) if "<" in text or ";" in text else None
-    if has_japanese(text):
-        # In brackets, what lies between the nouns stays in the context and can be no part of a term.
-        pieces = (
-            _TOKEN.findall(piece) if noun else [f"({piece})"] for piece, noun in japanese_pieces(text.lower())
-        )
-        found = list(chain.from_iterable(pieces))
-    else:
-        found = _TOKEN.findall(text.lower())
-    if visible is not None:
-        found = [token if visible.issuperset(words(token)) else _BREAK for token in found]
-    return tuple(map(_shared, found))
-
-
-@lru_cache(200_000)
-def _shared(token: str) -> str:
-    """One string for all the uses of a word."""
-    return token if len(token) > 1 or token == "&" or _WORD.match(token) else _BREAK
-
-
-@lru_cache(200_000)
-def _may_be_named(token: str) -> bool:
-    """Codes and quantities are no terms, though "mp3" is."""
-    digits = sum(map(str.isdigit, token))
-    plain = token not in FUNCTION_WORDS and token[0].isalpha()
-    return plain and 1 < len(token) <= 30 and digits <= min(2, len(token) // 3)
-
-
-def _phrases(documents: Sequence[Tokens]) -> tuple[dict[str, list[Tokens]], Counter[str]]:
-    """The documents of each word and phrase, and a count of the runs of words that it ends, as nouns do."""
-    runs: dict[Tokens, list[Tokens]] = defaultdict(list)
-    for document in documents:
-        for wanted, tokens in groupby(document, lambda token: token in _CONNECTORS or _may_be_named(token)):
-            if wanted:
-                runs[tuple(tokens)].append(document)
-    log.info("Finding phrases")
-    pairs = Phrases(
-        runs,
-        min_count=MIN_DOCUMENTS,
-        threshold=0.3,
-        scoring="npmi",
-        delimiter=" ",
-        connector_words=_CONNECTORS,
-    )
-    joined = [pairs[run] for run in runs]
-    longer = Phrases(
-        joined,
-        min_count=MIN_DOCUMENTS,
-        threshold=0.3,
-        scoring="npmi",
-        delimiter=" ",
-        connector_words=_CONNECTORS,
+def _is_term(phrase: Phrase, catalogue: Catalogue, dictionary: Dictionary) -> bool:
+    """For a word or phrase that the dictionary lacks."""
+    lexicon, last = catalogue.lexicon, phrase.words[-1]
+    if phrase.documents < MIN_DOCUMENTS or not lexicon.names_a_thing[last]:
+        return False
+    if len(phrase.words) == 1:
+        return len(phrase.key) >= _SHORTEST_UNLISTED or not (phrase.key.isascii() and phrase.key.isalpha())
+    return (
+        phrase.cohesion >= _LEAST_COHESION
+        and len(phrase.words) <= _LONGEST_UNLISTED
+        and all(lexicon.content[word] for word in phrase.words[1:])
+        and (dictionary.noun_share(catalogue.corpus.keys[last]) or 1) >= _LEAST_NOUN_SHARE
     )
 
-    found: dict[str, dict[Tokens, None]] = defaultdict(dict)
-    endings: dict[str, float] = defaultdict(float)
-    for (run, some), shorter in zip(runs.items(), joined, strict=True):
-        longest = longer[shorter]
-        for name in dict.fromkeys(chain(run, shorter, longest)):
-            found[name].update(dict.fromkeys(some))
-        for name in {run[-1], shorter[-1], longest[-1]}:
-            # What stands alone between commas is as often a brand or a flavour.
-            endings[name] += len(some) * (_ALONE if name.count(" ") + 1 == len(run) else 1)
-    # Of a singular and its plural, the commoner is the term.
-    forms: dict[Tokens, str] = {}
-    weights: Counter[str] = Counter()
-    for name in sorted(found, key=lambda name: -len(found[name])):
-        if name not in _CONNECTORS and name.count(" ") < _LONGEST_TERM:
-            form = forms.setdefault(tuple(map(singular, name.split())), name)
-            weights[form] += int(endings[name] + _INSIDE * len(found[name])) + 1
-    return {name: list(found[name]) for name in weights}, weights
 
+def _with_senses(terms: list[Term], dictionary: Dictionary) -> list[Term]:
+    """The senses that suit the catalogue. Its unambiguous terms say whether it is of foods or tools."""
+    senses = [dictionary.senses(phrase_key(term.name)) for term in terms]
+    categories: Counter[int] = Counter()
+    for term, some in zip(terms, senses, strict=True):
+        for sense in some:
+            categories[sense.category] += log1p(len(term.documents)) / len(some) ** 2  # type: ignore[assignment]
+    most = max(categories.values(), default=0)
 
-def _contexts(term: str, documents: Sequence[Tokens], spread: Counter[str]) -> list[str]:
-    """Rare words are left out, so that a description cannot show a name or number from few documents."""
-    target = [singular(token) for token in _tokens(term) if token != _BREAK]
-    contexts: dict[str, None] = {}
-    for document in documents:
-        masked = [token for token in _masked(document, target) if token == MASK or spread[token] >= 3]
-        place = masked.index(MASK) if MASK in masked else 0
-        window = masked[max(place - _WINDOW, 0) : max(place, _WINDOW) + _WINDOW + 1]
-        if set(window) - {MASK, _BREAK}:
-            contexts[_written(window)] = None
-    return list(contexts)
+    def best(some: list[Sense]) -> list[tuple[Sense, float]]:
+        priors = {
+            sense.definition: (sense, log((categories[sense.category] + 1) / (most + 1))) for sense in some
+        }
+        scored = [(prior - log(rank), sense, prior) for rank, (sense, prior) in enumerate(priors.values(), 1)]
+        scored.sort(key=lambda one: -one[0])
+        return [
+            (sense, prior)
+            for score, sense, prior in scored[:_SENSES_OF_A_TERM]
+            if score > scored[0][0] - _SENSE_MARGIN
+        ]
 
-
-def _masked(document: Tokens, target: list[str]) -> Iterator[str]:
-    stems, place = [singular(token) for token in document], 0
-    while place < len(document):
-        hit = bool(target) and stems[place : place + len(target)] == target
-        yield MASK if hit else document[place]
-        place += len(target) if hit else 1
-
-
-def _written(tokens: Iterable[str]) -> str:
-    text = " ".join(token.strip("()") for token, _ in groupby(tokens))
-    return text.replace(f" {_BREAK}", _BREAK).strip(f" {_BREAK}")
+    return [replace(term, senses=best(some)) for term, some in zip(terms, senses, strict=True)]

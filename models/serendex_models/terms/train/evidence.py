@@ -1,4 +1,4 @@
-"""The output layer: the kinds of evidence for a term, and their weighted sum.
+"""The output layer for a glossary: the kinds of evidence for a term, and their weighted sum.
 
 It has a unit for each description that is kept, and a term's score is that of its best unit. Everything else
 is linear, so at query time the sum is one dense product and one sparse one.
@@ -16,7 +16,7 @@ from serendex_models.terms.sources.glossary import fair_share
 from serendex_models.terms.train.examples import Examples, Links
 from serendex_models.terms.train.inputs import Inputs
 
-UNITS, _UNITS_OF_A_TERM = 250_000, 24
+_UNITS, _UNITS_OF_A_TERM = 250_000, 24
 _WORD_WEIGHTS = 4_000_000
 # Each is the count at which a mean is trusted half as much as that of very many texts.
 _FEW_CONTEXTS, _FEW_COMPANIONS = 2.0, 50.0
@@ -57,21 +57,21 @@ class OutputLayer:
     sparse: csr_array
     """Word features by terms."""
     bias: Floats
+    """For each term. It does not count towards whether any term fits."""
+    unit_bias: Floats | None = None
 
 
 class Evidence:
     """What is known of each term, leaving out the texts that are `held`."""
 
-    def __init__(
-        self, examples: Examples, codes: Floats, inputs: Inputs, held: Links, *, units: int = UNITS
-    ) -> None:
+    def __init__(self, examples: Examples, codes: Floats, inputs: Inputs, held: Links) -> None:
         described, count = examples.described.without(held.texts), examples.term_count
         mentioned = examples.mentioned.without(held.texts)
         names = Links(np.arange(count), np.arange(count))
         encoded = mentioned.where(np.flatnonzero(mentioned.texts < examples.clean_count))
         named, own, around = (_matrix(links, count, len(codes)) for links in (names, described, encoded))
         contexts = around.sum(1)[:, None]
-        self.units = _units(described, names, own.sum(1), units)
+        self.units = _units(described, names, own.sum(1))
         self._starts = np.searchsorted(self.units.terms, np.arange(count))
         self._nearest = codes[self.units.texts]
         self._dense = [
@@ -79,11 +79,11 @@ class Evidence:
             codes[:count],
             normalize(around @ codes) * np.sqrt(contexts / (contexts + _FEW_CONTEXTS)),
         ]
-        # These two count whole words alike, so they undo the rarity in the query's values.
-        even = diags_array(2 * np.median(inputs.rarity) / np.maximum(inputs.rarity, 1))
-        echo = normalize(inputs.presence[:count], "l1") @ even
-        company = _company(_matrix(mentioned, count, len(examples.corpus)), inputs.presence) @ even
-        shared = _strongest(normalize((own + named) @ inputs.sparse))
+        even, name_words = even_weights(inputs.rarity), inputs.presence[:count]
+        echo = normalize(name_words, "l1") @ even
+        mentions = _matrix(mentioned, count, len(examples.corpus))
+        company = company_weights(mentions, inputs.presence, name_words) @ even
+        shared = strongest(normalize((own + named) @ inputs.sparse))
         self._sparse = [table.T.tocsr() for table in (shared, echo, company)]
         uses = np.maximum(examples.uses - np.bincount(held.terms, minlength=count), 1)
         self._biases = np.array([np.log(uses), np.log1p(examples.mention_counts)], np.float32)
@@ -103,7 +103,7 @@ class Evidence:
         sparse = sum(weight * table for weight, table in zip(rest[3:6], self._sparse, strict=True))
         units = np.asarray(dense)[self.units.terms]
         units += nearest * self._nearest
-        return OutputLayer(self.units, units, _strongest(sparse), np.array(rest[6:]) @ self._biases)
+        return OutputLayer(self.units, units, strongest(sparse), np.array(rest[6:]) @ self._biases)
 
 
 def _matrix(links: Links, terms: int, texts: int) -> csr_array:
@@ -111,18 +111,23 @@ def _matrix(links: Links, terms: int, texts: int) -> csr_array:
     return csr_array((np.ones(len(links.terms), np.float32), places), (terms, texts))
 
 
-def _company(mentions: csr_array, presence: csr_array) -> csr_array:
+def even_weights(rarity: Floats) -> csr_array:
+    """For evidence that counts all whole words alike: it undoes the rarity in the query's values."""
+    return diags_array(2 * np.median(rarity) / np.maximum(rarity, 1))
+
+
+def company_weights(mentions: csr_array, presence: csr_array, name_words: csr_array) -> csr_array:
     """Terms by words: a naive Bayes weight for each word that is seen with a term and is not in its name."""
     together = mentions @ presence
-    together = (together - together * presence[: together.shape[0]]).tocoo()
+    together = (together - together * name_words).tocoo()
     usual = presence.sum(0)[together.col] / presence.shape[0]
     lift = together.data / (mentions.sum(1)[together.row] + _FEW_COMPANIONS) / usual
-    return _strongest(csr_array((np.log1p(_LIFT * lift, dtype=np.float32), together.coords), together.shape))
+    return strongest(csr_array((np.log1p(_LIFT * lift, dtype=np.float32), together.coords), together.shape))
 
 
-def _units(described: Links, names: Links, sizes: Floats, total: int) -> Links:
+def _units(described: Links, names: Links, sizes: Floats) -> Links:
     """The first few descriptions of each term, or its name where all of them are held out."""
-    most = fair_share(sizes.astype(int).tolist(), total, _UNITS_OF_A_TERM)
+    most = fair_share(sizes.astype(int).tolist(), _UNITS, _UNITS_OF_A_TERM)
     kept = np.arange(len(described.terms)) - np.searchsorted(described.terms, described.terms) < most
     terms = np.concatenate([described.terms[kept], names.terms[sizes == 0]])
     texts = np.concatenate([described.texts[kept], names.texts[sizes == 0]])
@@ -130,7 +135,7 @@ def _units(described: Links, names: Links, sizes: Floats, total: int) -> Links:
     return Links(terms[order], texts[order])
 
 
-def _strongest(matrix: csr_array) -> csr_array:
+def strongest(matrix: csr_array) -> csr_array:
     """Drops the weakest weights of a large table. They are the commonest features, so also the slowest."""
     if matrix.nnz > _WORD_WEIGHTS:
         sizes = np.abs(matrix.data)

@@ -1,5 +1,6 @@
 """Every text that the default model learns from, and what each is to each term."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -15,7 +16,7 @@ from serendex_models.terms.train.noise import typed
 
 # Each unlabelled text that is encoded costs time. Bytes follow that cost better than characters do.
 _ENCODED_BYTES = 1_500_000
-_TYPED_COPIES, _TYPED_COPIES_OF_A_TEXT = 10_000, 2
+_TYPED_COPIES_OF_A_TEXT = 2
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,14 @@ class Examples:
         return np.bincount(self.mentioned.terms, minlength=self.term_count)
 
 
-def make_examples(glossary: Glossary, unlabelled: Sequence[str], *, seed: int) -> Examples:
-    random, first, rows = Random(seed), len(glossary.terms), glossary.rows()
+def make_examples(glossary: Glossary, unlabelled: Sequence[str], *, copies: int, seed: int) -> Examples:
+    """`copies` is the most typed copies to make."""
+    first, rows = len(glossary.terms), glossary.rows()
     numbers: dict[str, int] = {}
     places = [numbers.setdefault(text, first + len(numbers)) for _, text in rows]
     described = Links(np.array([term for term, _ in rows]), np.array(places))
     others = [text for text in dict.fromkeys(unlabelled) if text not in numbers]
-    random.shuffle(others)
+    others.sort(key=lambda text: zlib.crc32(text.encode(), seed))
 
     mentions = Mentions(glossary.terms)
     named = {
@@ -74,10 +76,8 @@ def make_examples(glossary: Glossary, unlabelled: Sequence[str], *, seed: int) -
     }
     others = _rarest_first(others, named)
     corpus = [*glossary.terms, *numbers, *others]
-    # A mined description is a copy of a document, whose mentions must not count twice.
     found = [
-        [term for term in named[text] if not glossary.mined and text not in glossary.descriptions[term]]
-        for text in numbers
+        [term for term in named[text] if text not in glossary.descriptions[term]] for text in numbers
     ] + [named[text] for text in others]
     mentioned = Links(
         np.fromiter(chain.from_iterable(found), np.int64),
@@ -85,9 +85,14 @@ def make_examples(glossary: Glossary, unlabelled: Sequence[str], *, seed: int) -
     )
 
     encoded = int(np.searchsorted(np.cumsum([len(text.encode()) for text in others]), _ENCODED_BYTES))
-    copied = list(numbers.values()) * _TYPED_COPIES_OF_A_TEXT
-    copied = random.sample(copied, min(len(copied), _TYPED_COPIES))
-    texts = corpus[: first + len(numbers) + encoded] + [typed(corpus[source], random) for source in copied]
+    # Each copy follows from its own text, so that training on a changed source can reuse its vector.
+    seeds = [f"{seed} {turn} {text}" for text in numbers for turn in range(_TYPED_COPIES_OF_A_TEXT)]
+    chosen = sorted(range(len(seeds)), key=lambda place: zlib.crc32(seeds[place].encode()))[:copies]
+    copied = [first + place // _TYPED_COPIES_OF_A_TEXT for place in chosen]
+    typed_copies = [
+        typed(corpus[source], Random(seeds[place])) for source, place in zip(copied, chosen, strict=True)
+    ]
+    texts = corpus[: first + len(numbers) + encoded] + typed_copies
     return Examples(texts, described, np.array(glossary.uses), np.array(copied), corpus, mentioned)
 
 

@@ -8,10 +8,10 @@ from scipy.sparse import csr_array
 from sklearn.utils.extmath import randomized_svd
 
 from serendex_models.progress import bar
-from serendex_models.terms.encoder import Encoder
 from serendex_models.terms.features import WordFeatures
 from serendex_models.terms.runtime import Floats, Ints
 from serendex_models.terms.train.examples import Examples
+from serendex_models.terms.train.pretrained import ExportedEncoder
 
 _TABLE_ROWS, _SVD_TEXTS = 30_000, 20_000
 _WIDTH_WITH_ENCODER, _WIDTH_ALONE = 128, 384
@@ -46,7 +46,7 @@ def sparse_matrix(
 
 
 def make_inputs(
-    examples: Examples, features: WordFeatures, encoder: Encoder | None, *, wording: bool, seed: int
+    examples: Examples, features: WordFeatures, encoder: ExportedEncoder | None, *, wording: bool, seed: int
 ) -> Inputs:
     texts, clean_count, joined = examples.texts, examples.clean_count, encoder is not None
     sparse = sparse_matrix(texts, features.vector, len(features.weights))

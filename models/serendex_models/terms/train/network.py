@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import pairwise
 
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from serendex_models.terms.design import Design
@@ -43,10 +44,19 @@ class Stack(torch.nn.Module):
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Seeds torch, and gives the caller's own random state back afterwards."""
-    with torch.random.fork_rng():
+    """Seeds torch and keeps its arithmetic to one thread. The caller's own settings come back afterwards.
+
+    The matrices are small, and threads that share one spin while they wait, which on a busy machine makes
+    training many times slower. Encoding, which takes most of the time, still uses every core.
+    """
+    threads = torch.get_num_threads()
+    with torch.random.fork_rng(), threadpool_limits(1, "blas"):
         torch.manual_seed(seed)
-        yield
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
 
 
 def device() -> torch.device:

@@ -1,24 +1,54 @@
-"""Chooses a pretrained sentence encoder, fetches it and exports it."""
+"""Exports a pretrained sentence encoder. The export and the vectors are cached, for the next training."""
 
+import hashlib
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
+import numpy as np
 import torch
-import transformers
 
-from serendex_models.errors import InputError
-from serendex_models.pretrained import MULTILINGUAL, fetch
+from serendex_models.cache import cache_folder
+from serendex_models.errors import InputError, SerendexError
 from serendex_models.progress import log
-from serendex_models.terms.train.export import to_int8, to_onnx
+from serendex_models.terms.encoder import Encoder
+from serendex_models.terms.runtime import Floats
+from serendex_models.terms.train.export import encoder_graph
 
 _MAX_TOKENS = 128
-_MIDDLE_WEIGHT = 0.7
+# Both were chosen by cross-validation on the glossaries' training rows.
+_MIDDLE_DEPTH, _MIDDLE_WEIGHT = 2 / 3, 0.7
+_CACHE_FILE, _DAYS_KEPT = "encodings-1.sqlite", 30
+_SECONDS_TO_WAIT = 120
 
 
 @dataclass(frozen=True)
-class Exported:
+class ExportedEncoder:
     name: str
     graph: bytes
     tokenizer: str
+
+    @cached_property
+    def running(self) -> Encoder:
+        return Encoder(self.graph, self.tokenizer)
+
+    def encode_all(self, texts: Sequence[str]) -> Floats:
+        """Encodes only the texts that no recent training has. The cache holds digests, not texts."""
+        identity = hashlib.sha256(self.graph).digest() + hashlib.sha256(self.tokenizer.encode()).digest()
+        keys = {text: hashlib.blake2b(text.encode(), key=identity, digest_size=16).digest() for text in texts}
+        with _cache() as cache:
+            found = {text: vector for text, key in keys.items() if (vector := _fetch(cache, key))}
+        log.info("Encoding %s texts, and reusing %s", f"{len(keys) - len(found):,}", f"{len(found):,}")
+        if new := [text for text in keys if text not in found]:
+            found.update(zip(new, map(bytes, self.running.encode_all(new).astype(np.float16)), strict=True))
+            with _cache() as cache:
+                _store(cache, ((keys[text], found[text]) for text in new))
+        joined = b"".join(found[text] for text in texts)
+        return np.frombuffer(joined, np.float16).reshape(len(texts), -1).astype(np.float32)
 
 
 class Pooled(torch.nn.Module):
@@ -32,13 +62,31 @@ class Pooled(torch.nn.Module):
         layers = self.transformer(input_ids=tokens, output_hidden_states=True).hidden_states
         last, middle = (
             torch.nn.functional.normalize(layer.mean(1), dim=-1)
-            for layer in (layers[-1], layers[(len(layers) - 1) * 2 // 3])
+            for layer in (layers[-1], layers[int((len(layers) - 1) * _MIDDLE_DEPTH)])
         )
         return torch.cat([last, _MIDDLE_WEIGHT * middle], dim=-1) if self.wording else last
 
 
-def export_encoder(name: str, *, wording: bool = False) -> Exported:
-    """`name` is a model on Hugging Face, or a folder that holds one."""
+def export_encoder(name: str, *, wording: bool = False) -> ExportedEncoder:
+    """`name` is a model on Hugging Face, or a folder that holds one. Only the former is cached."""
+    if Path(name).exists():
+        return _export(name, wording)
+    keys = [f"{part} {wording} {name}".encode() for part in ("graph", "tokenizer")]
+    with _cache() as cache:
+        graph, tokenizer = (_fetch(cache, key) for key in keys)
+    if graph and tokenizer:
+        return ExportedEncoder(name, graph, tokenizer.decode())
+    exported = _export(name, wording)
+    with _cache() as cache:
+        _store(cache, zip(keys, (exported.graph, exported.tokenizer.encode()), strict=True))
+    return exported
+
+
+def _export(name: str, wording: bool) -> ExportedEncoder:
+    import transformers  # It takes seconds to import.
+
+    from serendex_models.pretrained import MULTILINGUAL, fetch
+
     log.info("Preparing the encoder %s", name)
     tokenizer = fetch(transformers.AutoTokenizer, name).backend_tokenizer
     tokenizer.no_padding()
@@ -46,9 +94,44 @@ def export_encoder(name: str, *, wording: bool = False) -> Exported:
     transformer = fetch(transformers.AutoModel, name, attn_implementation="eager").float()
     example = torch.tensor([tokenizer.encode("an example of a text").ids] * 2)
     try:
-        graph = to_onnx(
-            Pooled(transformer, wording=wording), {"tokens": (example, {0: "texts", 1: "length"})}, "vectors"
+        return ExportedEncoder(
+            name, encoder_graph(Pooled(transformer, wording=wording), example), tokenizer.to_str()
         )
     except torch.onnx.OnnxExporterError as error:
         raise InputError(f"{name} cannot be exported as an encoder; name one like {MULTILINGUAL}") from error
-    return Exported(name, to_int8(graph), tokenizer.to_str())
+
+
+@contextmanager
+def _cache() -> Iterator[sqlite3.Connection]:
+    """One transaction. The days are in a table of their own, so that touching a row does not rewrite it."""
+    file = cache_folder() / _CACHE_FILE
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch(0o600)  # A vector says something of its text.
+        with closing(sqlite3.connect(file, _SECONDS_TO_WAIT)) as cache, cache:
+            cache.execute("BEGIN IMMEDIATE")
+            cache.execute("CREATE TABLE IF NOT EXISTS item (key BLOB PRIMARY KEY, value BLOB)")
+            cache.execute("CREATE TABLE IF NOT EXISTS used (key BLOB PRIMARY KEY, day INTEGER) WITHOUT ROWID")
+            yield cache
+    except (OSError, sqlite3.Error) as error:
+        raise SerendexError(
+            f"cannot use the cache {file} ({error}); delete it, or set SERENDEX_CACHE to a writable folder"
+        ) from error
+
+
+def _fetch(cache: sqlite3.Connection, key: bytes) -> bytes | None:
+    cache.execute("REPLACE INTO used VALUES (?, ?)", (key, _today()))
+    row = cache.execute("SELECT value FROM item WHERE key = ?", (key,)).fetchone()
+    return row[0] if row else None
+
+
+def _store(cache: sqlite3.Connection, items: Iterable[tuple[bytes, bytes]]) -> None:
+    """Also drops what has long been unused."""
+    oldest = (_today() - _DAYS_KEPT,)
+    cache.execute("DELETE FROM item WHERE key IN (SELECT key FROM used WHERE day < ?)", oldest)
+    cache.execute("DELETE FROM used WHERE day < ?", oldest)
+    cache.executemany("REPLACE INTO item VALUES (?, ?)", items)
+
+
+def _today() -> int:
+    return int(time.time()) // 86_400

@@ -1,7 +1,6 @@
-"""Runs a stored model: from a text to a score for every term."""
+"""Runs a stored network: from a text to a score for every term."""
 
-import io
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,26 +10,28 @@ from serendex_models.terms.encoder import Encoder
 from serendex_models.terms.features import WordFeatures
 from serendex_models.terms.noun_features import NounFeatures
 from serendex_models.terms.runtime import Floats, Ints, session
+from serendex_models.terms.words import stem
 
 
-class Scorer:
-    def __init__(self, settings: Mapping[str, Any], features: list[str], files: stored.Files) -> None:
-        arrays = np.load(io.BytesIO(stored.content(files[stored.ARRAYS])))
+class Predictor:
+    """`stem` is the function that named the model's word features."""
+
+    def __init__(self, contents: stored.Contents, stem: Callable[[str], str] = stem) -> None:
+        arrays, names, files = contents.arrays, contents.strings["features"], contents.files
         self.bias: Floats = arrays["bias"]
-        self.popularity: Floats = arrays["popularity"]
-        self._first_unit: Ints = arrays["first_unit"]
+        self.first_unit: Ints = arrays["first_unit"]
         self._starts: Ints = arrays["direct_starts"].astype(np.int64)
         self._sizes = np.diff(self._starts)
         self._terms, self._weights = arrays["direct_terms"], arrays["direct_weights"]
         self._features = (
-            WordFeatures(features, arrays["feature_weights"])
-            if settings["method"] == "default"
-            else NounFeatures(features)
+            WordFeatures(names, arrays["feature_weights"], stem)
+            if contents.settings["method"] == "default"
+            else NounFeatures(names, stem)
         )
         self._network = session(files[stored.NETWORK])
-        self._encoder = (
-            Encoder(files[stored.ENCODER], stored.content(files[stored.TOKENIZER]).decode())
-            if settings["encoder"]
+        self.encoder = (
+            Encoder(files[stored.ENCODER], files[stored.TOKENIZER].decode())
+            if stored.ENCODER in files
             else None
         )
 
@@ -38,19 +39,16 @@ class Scorer:
         """The score of each term before its bias, and that of each unit."""
         features, values = self._features.vector(text)
         inputs = {"features": features, "values": values}
-        if self._encoder:
-            inputs["sentence"] = self._encoder.encode(text)
+        if self.encoder:
+            inputs["sentence"] = self.encoder.encode(text)
         units = self._network.run(("units",), inputs)[0][0]
-        scores = np.maximum.reduceat(units, self._first_unit)
+        scores = np.maximum.reduceat(units, self.first_unit)
         scores += self._direct(features, values)
         return scores, units
 
     def best_unit(self, term: int, units: Floats) -> int:
-        first, *after = self._first_unit[term : term + 2].tolist()
+        first, *after = self.first_unit[term : term + 2].tolist()
         return int(first + units[first : after[0] if after else None].argmax())
-
-    def unit_terms(self, count: int) -> Ints:
-        return np.searchsorted(self._first_unit, np.arange(count), side="right") - 1
 
     def _direct(self, features: Ints, values: Floats) -> Any:
         """A sparse product. scipy's own takes longer to set up than this takes to run."""

@@ -1,8 +1,6 @@
-"""The default model: accuracy, typing, silence, and what each part of it contributes."""
+"""Models of glossaries: accuracy, typing, silence, and what each part of the network contributes."""
 
-import csv
 from collections.abc import Sequence
-from pathlib import Path
 from random import Random
 from typing import Any
 from unittest.mock import patch
@@ -10,27 +8,25 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.terms.suites import Suites, show
-from serendex.files.rows import read_rows
 from serendex_models.terms.design import Design
-from serendex_models.terms.evaluate.bm25 import BM25
-from serendex_models.terms.evaluate.evaluation import OURS, evaluate, guesses, ranks_among
+from serendex_models.terms.evaluate.common import OURS, guesses, ranks_among, terms_of
+from serendex_models.terms.evaluate.descriptions import evaluate_descriptions
 from serendex_models.terms.features import WordFeatures
-from serendex_models.terms.sources.mentions import Mentions
 from serendex_models.terms.suggester import Suggester
 from serendex_models.terms.train import autoencoder
 from serendex_models.terms.train.noise import with_typo
-from serendex_models.terms.train.training import train_terms
-from serendex_models.terms.words import stems
 
 
 def accuracy(suites: Suites, names: Sequence[str], encoder: str) -> None:
     show("Suite", "Top 1", "Top 5", "Top 10", "BM25 top 1", "BM25 top 10", "Calibration error", "Answered")
     for suite in names:
-        results = evaluate(
-            suites.model(suite, encoder, encoder=encoder), suites.pairs(f"{suite}.test"), rivals=False
+        results = evaluate_descriptions(
+            suites.model(suite, encoder, encoder=encoder), suites.pairs(f"{suite}.test"), quick=True
         )
         ours, bm25 = results.accuracy[OURS], results.accuracy["BM25"]
-        show(suite, *ours.values(), bm25[1], bm25[10], results.calibration_error, results.answered)
+        show(
+            suite, *ours.values(), bm25["top_1"], bm25["top_10"], results.calibration_error, results.answered
+        )
         if suite == "computing_en":
             show("Characters typed", *results.typing[f"{OURS}, top 5"])
             for name, curve in results.typing.items():
@@ -110,38 +106,5 @@ def ablation(suites: Suites, names: Sequence[str]) -> None:
     show("No encoder", *(measure(suite, "none", encoder=None) for suite in names))
 
 
-def mined(models: Path, foods: Path, split: str) -> None:
-    """A suggestion is right if it holds one of the wanted names, as "diet soda" holds "soda"."""
-    titles, path = [row["title"] for row in read_rows(foods)], models / "foods"
-    if not path.exists():
-        train_terms(titles).save(path)
-    model = Suggester.load(path)
-    with Path(__file__).with_name("foods.csv").open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    for row in (row for row in rows if row["split"] == "example"):
-        show(row["text"], ", ".join(one.term for one in model.suggest(row["text"])))
-    rows = [row for row in rows if row["split"] == split]
-    texts, mentions = [row["text"] for row in rows], Mentions(model.terms)
-    ranked = {OURS: [[one.term for one in found] for found in model.suggest_all(texts)]}
-    for name, documents in {
-        "BM25 on the same contexts": model.descriptions(),
-        "BM25 on all of a term's titles": [
-            (term, title) for title in titles for term in mentions.within(title)
-        ],
-    }.items():
-        best = np.argsort(-BM25(model.terms, documents).scores(texts), axis=1)[:, :5]
-        ranked[name] = [[model.terms[term] for term in some] for some in best]
-    show("Method", "Top 1", "Top 5")
-    for name, answers in ranked.items():
-        hits = [
-            [_holds(term, row["wanted"]) for term in found] for row, found in zip(rows, answers, strict=True)
-        ]
-        show(name, *(np.mean([any(some[:top]) for some in hits]) for top in (1, 5)))
-
-
-def _holds(term: str, wanted: str) -> bool:
-    return any(f" {' '.join(stems(name))} " in f" {' '.join(stems(term))} " for name in wanted.split("|"))
-
-
 def _share(model: Suggester, terms: Sequence[str], texts: Sequence[str], top: int) -> float:
-    return float((ranks_among(guesses(model, texts), terms) < top).mean())
+    return float((ranks_among(terms_of(guesses(model, texts)), terms) < top).mean())

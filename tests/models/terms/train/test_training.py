@@ -6,24 +6,23 @@ import torch
 import transformers
 
 from serendex_models.errors import InputError
-from serendex_models.pretrained import choose_encoder
+from serendex_models.pretrained import MULTILINGUAL, choose_encoder
 from serendex_models.terms.design import Design
 from serendex_models.terms.encoder import Encoder
 from serendex_models.terms.features import WordFeatures
 from serendex_models.terms.runtime import session
 from serendex_models.terms.sources.glossary import make_glossary, sampled
 from serendex_models.terms.suggester import Suggester
-from serendex_models.terms.train import autoencoder, graph, pretrained, sda
+from serendex_models.terms.train import autoencoder, export, pretrained, sda
 from serendex_models.terms.train.evidence import Evidence, Weights
 from serendex_models.terms.train.examples import Links, make_examples
 from serendex_models.terms.train.holdout import Trials, calibrate, learn_weights
 from serendex_models.terms.train.inputs import make_inputs
 from serendex_models.terms.train.network import seeded
 from serendex_models.terms.train.noise import typed
-from serendex_models.terms.train.recipes import LABELLED
 from serendex_models.terms.train.training import train_terms
 from serendex_models.terms.words import words
-from tests.support.glossary import DESCRIPTIONS, glossary, terms_model, train
+from tests.support.glossary import DESCRIPTIONS, glossary, shop_documents, terms_model, train
 
 ROWS = [(row["term"], row["text"]) for row in glossary()]
 
@@ -56,12 +55,13 @@ def encoder_folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def encoder(encoder_folder):
-    exported = pretrained.export_encoder(encoder_folder, wording=True)
-    return Encoder(exported.graph, exported.tokenizer)
+    return pretrained.export_encoder(encoder_folder, wording=True)
 
 
 def prepared(encoder=None, layers=(128, 64), **design):
-    examples = make_examples(make_glossary(ROWS), ["the printer is out of paper", "spam is junk"], seed=0)
+    examples = make_examples(
+        make_glossary(ROWS), ["the printer is out of paper", "spam is junk"], copies=100, seed=0
+    )
     features = WordFeatures.fit(examples.texts[: examples.clean_count])
     inputs = make_inputs(examples, features, encoder, wording=True, seed=0)
     dense = torch.from_numpy(inputs.dense)
@@ -76,25 +76,25 @@ def test_the_exported_encoder_agrees_with_torch(encoder_folder, encoder):
     with torch.no_grad():
         expected = np.concatenate([pooled(tokenizer(text, return_tensors="pt").input_ids) for text in texts])
     np.testing.assert_allclose(encoder.encode_all(texts), expected, atol=0.02)
-    np.testing.assert_allclose(encoder.encode(texts[0]), expected[:1], atol=0.02)
+    np.testing.assert_allclose(encoder.running.encode(texts[0]), expected[:1], atol=0.02)
 
 
 @pytest.mark.parametrize(("least_for_int8", "tolerance"), [(10**9, 1e-4), (1_000, 0.25)])
 def test_onnx_agrees_with_the_network_that_torch_trained(encoder, monkeypatch, least_for_int8, tolerance):
-    monkeypatch.setattr(graph, "_LEAST_FOR_INT8", least_for_int8)
+    monkeypatch.setattr(export, "_LEAST_FOR_INT8", least_for_int8)
     examples, features, inputs, dense, stack = prepared(encoder)
     autoencoder.pretrain(stack, dense, examples)
     autoencoder.fine_tune(stack, dense, examples, examples.described, epochs=1)
     codes = autoencoder.codes(stack, dense)
-    output = Evidence(examples, codes, inputs, Links(*np.zeros((2, 0), int))).summed(Weights()).dense
+    output = Evidence(examples, codes, inputs, Links(*np.zeros((2, 0), int))).summed(Weights())
     network, sentences = (
-        session(sda.served(stack, inputs, output).exported()),
+        session(sda.folded_graph(stack, inputs, output)),
         encoder.encode_all(examples.texts),
     )
     for row, text in enumerate(examples.texts):
         numbers, values = features.vector(text)
         given = {"features": numbers, "values": values, "sentence": sentences[row : row + 1]}
-        np.testing.assert_allclose(network.run(None, given)[0][0], output @ codes[row], atol=tolerance)
+        np.testing.assert_allclose(network.run(None, given)[0][0], output.dense @ codes[row], atol=tolerance)
 
 
 def test_the_stored_layer_is_the_weighted_sum_that_was_tried_on_held_out_rows():
@@ -149,7 +149,7 @@ def test_the_default_encoder_understands_words_that_the_glossary_lacks(tmp_path)
     terms, texts = zip(*((term, some[0]) for term, some in DESCRIPTIONS.items()), strict=True)
     train_terms(texts, terms=terms).save(tmp_path / "model")
     model = Suggester.load(tmp_path / "model")
-    assert model.settings["encoder"] == LABELLED.english_encoder
+    assert model.settings["encoder"] == sda.GLOSSARY.english_encoder
     assert model.suggest("carbonated beverage")[0].term == "soda"
     assert model.suggest("stops hackers connecting")[0].term == "firewall"
     assert model.suggest("who won the football match last night") == model.suggest("asdfgh qwrtzp") == []
@@ -165,8 +165,8 @@ def test_the_default_encoder_understands_words_that_the_glossary_lacks(tmp_path)
     ],
 )
 def test_the_encoder_follows_the_language(text, english):
-    chosen = choose_encoder([text], LABELLED.english_encoder)
-    assert chosen == (LABELLED.english_encoder if english else pretrained.MULTILINGUAL)
+    chosen = choose_encoder([text], sda.GLOSSARY.english_encoder)
+    assert chosen == (sda.GLOSSARY.english_encoder if english else MULTILINGUAL)
 
 
 def test_a_seed_gives_one_model_and_leaves_the_callers_randomness_alone():
@@ -202,15 +202,46 @@ def test_japanese_needs_no_spaces():
         (["?", "!"], {"terms": ["+", "-"], "encoder": None}, "no words"),
         (["a", "b"], {"terms": ["x"]}, "differ in number"),
         (["a", "b"], {"terms": ["x" * 201, "y"]}, "swapped"),
-        ("ab", {"terms": ["x", "y"]}, "not one string"),
+        ("ab", {"terms": ["x", "y"]}, "is one string"),
         (["a", "b"], {"terms": ["x", "y"], "keywords": ["x", "y"]}, "not both"),
-        (["a", "b"], {"terms": ["x", "y"], "encoder": "/no/such/folder"}, "set encoder to"),
+        (["a", "b"], {"terms": ["x", "y"], "encoder": "/no/such/folder"}, "set `encoder` to"),
         (["a", "b"], {"terms": ["x", "y"], "encoder": "e", "design": Design(method="paper")}, "words alone"),
     ],
 )
 def test_unusable_input_is_named(texts, options, message):
     with pytest.raises(InputError, match=message):
         train_terms(texts, **options)
+
+
+def test_training_again_encodes_only_the_new_texts(encoder_folder, encoder, tmp_path, monkeypatch):
+    monkeypatch.setenv("SERENDEX_CACHE", str(tmp_path))
+    monkeypatch.setattr(pretrained, "_export", lambda name, wording: encoder)
+    encoded, encode_all = [], Encoder.encode_all
+    monkeypatch.setattr(
+        Encoder, "encode_all", lambda self, texts: encoded.append(texts) or encode_all(self, texts)
+    )
+    titles, options = (
+        [row["title"] for row in shop_documents()],
+        {"encoder": encoder_folder, "dictionary": None},
+    )
+    first = train_terms(titles, **options)
+    assert train_terms(titles[::-1], **options).id == first.id
+    assert len(encoded) == 1
+    assert "waffle" in train_terms([*titles, *(f"{title} waffle" for title in titles[::9])], **options).terms
+    assert 0 < len(encoded[1]) < len(encoded[0]) / 3
+
+
+def test_missing_values_count_as_empty():
+    nan = float("nan")
+    terms, texts = zip(*ROWS, (nan, "no term"), (None, "no term"), strict=True)
+    assert train_terms(texts, terms=terms, unlabelled=[nan, None], encoder=None).id == terms_model().id
+
+
+def test_a_model_of_clicked_titles_answers_descriptions_and_offers_no_address():
+    rows = [(row["kind"], row["title"]) for row in shop_documents()] + [("jane@example.com", "Acme Soda")] * 9
+    model = train_terms([text for _, text in rows], terms=[term for term, _ in rows], encoder=None)
+    assert model.suggest("a dip that I eat with garlic bread")[0].term == "hummus"
+    assert model.suggest("jane", min_confidence=0) == model.suggest("who won the match") == []
 
 
 def test_a_sample_draws_from_the_whole_stream():

@@ -1,0 +1,38 @@
+"""Words and phrases that are never to be suggested."""
+
+from collections.abc import Iterable
+
+from serendex_models.terms.complete.tokens import phrase_key
+from serendex_models.terms.words import singular
+from serendex_models.text import is_unspaced
+
+
+class Blocklist:
+    """Matches in any letter case, singular or plural, with or without accents, hyphens and spaces."""
+
+    def __init__(self, terms: Iterable[str] = ()) -> None:
+        self._joined = {"".join(words) for term in terms if (words := _singulars(term))}
+        self._joined |= {singular(joined) for joined in self._joined}
+        self._unspaced = [joined for joined in self._joined if is_unspaced(joined) or is_unspaced(joined[-1])]
+        self._longest = max(map(len, self._joined), default=0)
+
+    def __bool__(self) -> bool:
+        return bool(self._joined)
+
+    def blocks(self, text: str, *, pinned: bool = False) -> bool:
+        """Whether the text holds a blocked term. A glossary's own term is blocked only as a whole."""
+        words = _singulars(text)
+        if pinned:
+            return "".join(words) in self._joined
+        for start in range(len(words)):
+            joined = ""
+            for word in words[start:]:
+                if (joined := joined + word) in self._joined:
+                    return True
+                if len(joined) >= self._longest:
+                    break
+        return any(term in "".join(words) for term in self._unspaced)
+
+
+def _singulars(text: str) -> list[str]:
+    return [singular(word) for word in phrase_key(text).split()]

@@ -1,0 +1,54 @@
+"""Sets the score below which a model says nothing, where it has no descriptions to hold out.
+
+Documents and clicked titles are unlike what people type, so their own scores would set it wrongly. What an
+unrelated sentence scores does not depend on the kind of source, and follows the encoder and the catalogue.
+"""
+
+import numpy as np
+
+from serendex_models.terms.confidence import Calibration
+from serendex_models.terms.predictor import Predictor
+
+# Chosen with `python -m benchmarks.terms silence`, on the `tune` descriptions.
+_SILENCED = 0.75
+_SOFTNESS, _SHORT, _WHOLE = 1, 10, 25
+
+UNRELATED = """
+what will the weather be like tomorrow
+who won the election last year
+how long does the train journey take
+my landlord will not return the deposit
+when does the museum open on sundays
+the capital city of a small country
+I feel a bit sad today
+how do I apply for a visa
+the meeting was moved to next week
+why did the roman empire fall
+tell me something funny
+how many people live on the island
+she never called me back
+the rate of interest on a mortgage
+a long river in south america
+what happened in the final minutes
+the right to a fair trial
+is it rude to arrive early
+where did I leave it
+an argument between two neighbours
+thanks very much, that is all
+the distance between two cities
+how old is the prime minister
+a promise that was not kept
+can you say that again more slowly
+the history of the labour movement
+what should I do with my life
+taxes are due at the end of the month
+he was born in a small village
+a feeling of having been here before
+nobody knows why it happened
+the traffic was terrible this morning
+""".strip().splitlines()
+
+
+def calibrate_on_unrelated(predictor: Predictor, scale: float) -> Calibration:
+    floor = round(float(np.quantile([predictor.score(text)[0].max() for text in UNRELATED], _SILENCED)), 2)
+    return Calibration((_SHORT, _WHOLE), (scale, scale), (floor, floor), _SOFTNESS)
