@@ -1,4 +1,4 @@
-"""Models mined from titles alone: completion, correction, descriptions and silence, beside their baselines."""
+"""Models mined from titles alone: completion, correction, descriptions and silence, with baselines."""
 
 import csv
 from collections.abc import Sequence

@@ -26,6 +26,8 @@ _COMPARED = 2_000
 _LEAST_LIKENESS = 0.5
 _DOCUMENTS_OF_A_TERM = 1_000
 _ROWS_AT_ONCE = 1_000
+_PRIORS_OF_FIT = 3
+"""How many of the priors, at the start, say how well a text fits and not how popular the term is."""
 
 
 class MinedWeights(NamedTuple):
@@ -124,9 +126,10 @@ class MinedEvidence:
         values = iter(map(np.float32, weights))
         dense = sum(table * next(values) for table in self.dense)
         sparse = sum(table * next(values) for table in self.sparse)
-        priors = (np.array(list(values)) @ self.priors).astype(np.float32)
-        no_bias = np.zeros(self.units.terms[-1] + 1, np.float32)
-        return OutputLayer(self.units, np.asarray(dense), strongest(sparse), no_bias, priors)
+        priors = (np.array(list(values))[:, None] * self.priors).astype(np.float32)
+        first_units = np.flatnonzero(np.diff(self.units.terms, prepend=-1))
+        bias, unit_bias = priors[_PRIORS_OF_FIT:, first_units].sum(0), priors[:_PRIORS_OF_FIT].sum(0)
+        return OutputLayer(self.units, np.asarray(dense), strongest(sparse), bias, unit_bias)
 
 
 def _term_documents(terms: Sequence[Term], count: int) -> csr_array:

@@ -13,8 +13,8 @@ BRANDS = [
 ]
 THINGS = [
     "Gluten Free Bread", "Chicken Nuggets", "Jalapeño Chips", "Ice Cream", "Wi-Fi Router", "Headphones",
-    "Joe's Peanut Butter", "Wooden Toys", "Toy Car", "C Compiler", "C# Compiler", "C++ Compiler", ".NET Library",
-    "Car Wax", "Carpet", "Broccoli Florets", "Broccoli Soup", "Broccoli Salad",
+    "Joe's Peanut Butter", "Wooden Toys", "Toy Car", "C Compiler", "C# Compiler", "C++ Compiler",
+    ".NET Library", "Car Wax", "Carpet", "Broccoli Florets", "Broccoli Soup", "Broccoli Salad",
 ]  # fmt: skip
 TITLES = [f"{brand}, {thing}" for brand in BRANDS for thing in THINGS]
 TITLES += [
