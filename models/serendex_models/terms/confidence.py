@@ -7,7 +7,8 @@ import numpy as np
 
 from serendex_models.terms.runtime import Floats
 
-_LEAST_KNOWN = 1 / 3
+LEAST_KNOWN = 1 / 3
+"""No term fits a text of which a smaller share is known words."""
 _NEVER_NONE = 1e-4
 
 
@@ -31,7 +32,7 @@ class Calibration:
         Unknown words leave little mark on the scores, so the share that is `known` sets a ceiling.
         """
         fit = 0.5 + 0.5 * math.tanh((best - self._at(self.floors, length)) / self.softness)
-        return max(min(fit, 0.5 * known / _LEAST_KNOWN), _NEVER_NONE)
+        return max(min(fit, 0.5 * known / LEAST_KNOWN), _NEVER_NONE)
 
     def shares(self, scores: Floats, length: int) -> Floats:
         shares: Floats = scores - scores.max()

@@ -31,37 +31,39 @@ _PRIORS_OF_FIT = 3
 
 
 class MinedWeights(NamedTuple):
-    meaning: float = 12.5
+    meaning: float = 12.6
     """Likeness of codes, to one of the term's meanings."""
-    name: float = 11.8
-    companions: float = 5.3
+    name: float = 6.6
+    companions: float = 3.4
     """The same, to the terms that share its documents."""
-    words: float = 3.5
+    words: float = 5.6
     """Words shared with its meanings."""
-    company: float = 0.5
+    company: float = 0.6
     """How much likelier the query's words are in its documents than in any."""
-    echo: float = -4.4
+    echo: float = -10.8
     """How much of its name the query has already."""
-    synonym: float = -3
+    synonym: float = -7.1
     """How near its name is to one of the query's words, which it would only repeat."""
     category: float = 0.4
     """How common the meaning's category is in the catalogue."""
-    vague_meaning: float = -2
+    vague_meaning: float = -5.7
     """How near the meaning is to many others. Such a point is near most queries too."""
-    vague_name: float = -7
-    general: float = -0.3
+    vague_name: float = -3.7
+    general: float = -0.4
     """The logarithm of the number of definitions that use its name, as they use "device" and "food"."""
-    popularity: float = 0.35
+    popularity: float = 0.4
     """The logarithm of its documents and searches."""
-    endings: float = 1.2
-    noun: float = 0.8
+    endings: float = 1.6
+    noun: float = 1.2
     phrase: float = -0.2
     """Whether it is a phrase with no meaning but its name."""
     pinned: float = 3
     """Whether it is in the user's glossary. Set by hand."""
 
 
-WITHOUT_ENCODER = MinedWeights(meaning=2, name=4, companions=3, company=1.3, vague_name=0, vague_meaning=0)
+WITHOUT_ENCODER = MinedWeights(
+    echo=-4.4, synonym=-3, meaning=2, name=4, companions=3, company=1.3, vague_name=0, vague_meaning=0
+)
 
 
 class MinedEvidence:

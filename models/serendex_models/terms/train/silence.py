@@ -6,12 +6,14 @@ unrelated sentence scores does not depend on the kind of source, and follows the
 
 import numpy as np
 
-from serendex_models.terms.confidence import Calibration
+from serendex_models.terms.complete.spelling import Speller
+from serendex_models.terms.confidence import LEAST_KNOWN
 from serendex_models.terms.predictor import Predictor
+from serendex_models.terms.stored import Contents
 
 # Chosen with `python -m benchmarks.terms silence`, on the `tune` descriptions.
 _SILENCED = 0.75
-_SOFTNESS, _SHORT, _WHOLE = 1, 10, 25
+_SOFTNESS = 1
 
 UNRELATED = """
 what will the weather be like tomorrow
@@ -49,6 +51,12 @@ the traffic was terrible this morning
 """.strip().splitlines()
 
 
-def calibrate_on_unrelated(predictor: Predictor, scale: float) -> Calibration:
-    floor = round(float(np.quantile([predictor.score(text)[0].max() for text in UNRELATED], _SILENCED)), 2)
-    return Calibration((_SHORT, _WHOLE), (scale, scale), (floor, floor), _SOFTNESS)
+def calibrate_on_unrelated(contents: Contents) -> None:
+    """Replaces the model's floors."""
+    predictor, speller = Predictor(contents), Speller(contents.strings["words"])
+    scores = np.array([predictor.score(text)[0].max() for text in UNRELATED])
+    if not predictor.encoder:
+        # A sentence whose words are unknown scores at random, and is silenced for that already.
+        scores[[(speller.correct(text)[1] or 0) < LEAST_KNOWN for text in UNRELATED]] = scores.min()
+    floor = round(float(np.quantile(scores, _SILENCED)), 2)
+    contents.settings["calibration"].update(floors=(floor, floor), softness=_SOFTNESS)

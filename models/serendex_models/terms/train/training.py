@@ -9,7 +9,6 @@ from serendex_models.errors import InputError, SerendexError
 from serendex_models.extras import require
 from serendex_models.sampling import as_texts, is_missing, refuse_lone_string
 from serendex_models.terms.design import Design
-from serendex_models.terms.predictor import Predictor
 from serendex_models.terms.sources.dictionary import Dictionary, own_dictionary, wordnet
 from serendex_models.terms.sources.glossary import Glossary, make_glossary, paired, sampled
 from serendex_models.terms.sources.log import Query, is_contact, may_be_street_address, read_log
@@ -132,7 +131,7 @@ def _from_glossary(
     )
     contents = learn_glossary(glossary, unlabelled, encoder, hold_out=not naming, design=design, seed=seed)
     if naming:
-        _calibrate(contents)
+        calibrate_on_unrelated(contents)
     return contents
 
 
@@ -174,7 +173,7 @@ def _from_documents(
     progress.log.info("Chose %s terms from %s texts", f"{len(terms):,}", f"{catalogue.size:,}")
     if design.method == "default":
         contents = learn_mined(terms, catalogue, unlabelled, encoder, design=design, seed=seed)
-        _calibrate(contents)
+        calibrate_on_unrelated(contents)
     else:
         terms = sorted(terms, key=lambda term: -len(term.documents))[:MAX_TERMS]
         rows = (
@@ -192,11 +191,6 @@ def _from_documents(
     if dictionary.licence:
         contents.files[LICENCE] = dictionary.licence.encode()
     return contents
-
-
-def _calibrate(contents: Contents) -> None:
-    scale = contents.settings["calibration"]["scales"][-1]
-    contents.settings["calibration"] = asdict(calibrate_on_unrelated(Predictor(contents), scale))
 
 
 def _chosen(encoder: str | None, texts: Sequence[str], english: str) -> str | None:
