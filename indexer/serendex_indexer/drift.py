@@ -14,8 +14,8 @@ from serendex_indexer.fields import Installation, scored, value_of
 HIGH = 0.9
 """A score is a share of the training documents, so one in ten similar documents scores above this."""
 
-# In 264,000 food titles, written in order of title or of category, from 3% to 17% of any 2,000 in a row
-# scored high, and up to 35% of any 250. The limits lie outside those.
+# In 264,000 food titles, written in order of title or of category, from 3% to 18% of any 2,000 in a row
+# scored high, and up to 36% of any 250. The limits lie outside those.
 _LATEST, _MOST_HIGH, _FEWEST_HIGH = 2000, 0.2, 0.02
 _BURST, _MOST_HIGH_IN_BURST = 250, 0.5
 _STANDARD_ERRORS = 3  # How far past a limit the share must be, so that a small index is not judged by chance.

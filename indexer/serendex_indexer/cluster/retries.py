@@ -1,4 +1,4 @@
-"""Waiting out trouble that passes: a full queue, a restarting node, a shard on the move."""
+"""Retrying after transient failures: a full queue, a restarting node, a relocating shard."""
 
 import random
 import time
