@@ -15,12 +15,12 @@ from pathlib import Path
 from benchmarks.harness import command
 from serendex.demo.preparation import Demo
 from serendex.files.rows import read_rows
-from serendex_indexer.cluster.bulk import json_line
 from serendex_indexer.cluster.connection import Cluster, connect
 from serendex_indexer.cluster.local import VERSION, LocalEngine, cache_folder
 from serendex_indexer.cluster.reading import count
 from serendex_indexer.install import install
 from serendex_indexer.load import load
+from serendex_indexer.rows import json_line
 from serendex_models.surprise.model import SurpriseModel
 from tests.support.chaos import Traffic, storm, two_nodes, wait_for_health
 from tests.support.jobs import behind, create

@@ -8,13 +8,13 @@ from functools import partial
 from elasticsearch import helpers
 
 from benchmarks.harness import Bench, Row, command
-from serendex_indexer.cluster.bulk import json_line
 from serendex_indexer.cluster.connection import path
 from serendex_indexer.cluster.reading import refresh
 from serendex_indexer.install import install, uninstall
 from serendex_indexer.load import load
 from serendex_indexer.reindex.job import reindex
 from serendex_indexer.reindex.tasks import Tasks
+from serendex_indexer.rows import json_line
 from serendex_models.surprise.model import SurpriseModel
 from tests.support.official import official_client
 

@@ -1,14 +1,15 @@
 """Scoring in place without a pipeline: documents are read, scored in this process, and updated."""
 
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from serendex_indexer.cluster import bulk
 from serendex_indexer.cluster.connection import Cluster
-from serendex_indexer.cluster.indices import Index, batch_size
-from serendex_indexer.cluster.reading import Hit, count, refresh, scroll
+from serendex_indexer.cluster.indices import Index, batch_size, describe_again
+from serendex_indexer.cluster.reading import Hit, refresh, scroll
 from serendex_indexer.cluster.retries import with_retries
 from serendex_indexer.fields import Installation, is_current, source_fields
+from serendex_indexer.reindex.safety.checks import without_altered
 from serendex_indexer.reindex.shards import routing
 from serendex_indexer.reindex.summary import Rescored
 from serendex_models.progress import bar
@@ -40,21 +41,24 @@ class ClientScorer:
             model, fields=installed.fields, prefix=installed.prefix, dense=installed.dense
         )
 
-    def score_stale(self) -> int:
-        return with_retries(self._one_pass)
+    def score_stale(self, among: dict[str, Any]) -> int:
+        return with_retries(lambda: self._one_pass(among))
 
     def score_hits(self, hits: list[Hit], shard: int) -> int:
         return sum(verdict.error is None for verdict in self._update(hits))
 
-    def _one_pass(self) -> int:
+    def _one_pass(self, among: dict[str, Any]) -> int:
         cluster, name = self._cluster, self._index.name
-        body = {"_source": source_fields(self._installed), "seq_no_primary_term": True}
+        body = {"query": among, "_source": source_fields(self._installed), "seq_no_primary_term": True}
         refresh(cluster, name)
         conflicts = 0
-        with bar(f"Scoring {name}", total=count(cluster, name), unit="documents") as progress:
+        with bar(f"Scoring {name}", unit="documents") as progress:
             for hits in scroll(cluster, name, body, page=batch_size(cluster, self._index, self._rate)):
                 start = time.monotonic()
                 stale = [hit for hit in hits if not is_current(hit.get("_source", {}), self._installed)]
+                if stale:  # Without a pipeline, a write made since the job's first check can hold any value.
+                    index = describe_again(cluster, self._index)
+                    stale = without_altered(cluster, index, stale, self._result, by_pipeline=False)
                 conflicts += sum(verdict.status == _CONFLICT for verdict in self._update(stale))
                 progress.update(len(hits))
                 if self._rate:

@@ -9,7 +9,7 @@ from serendex_indexer.cluster.indices import Index, batch_size, describe_again
 from serendex_indexer.cluster.reading import Hit, count, refresh
 from serendex_indexer.cluster.retries import Backoff, is_transient
 from serendex_indexer.fields import Installation
-from serendex_indexer.pipeline.pipelines import failures_are_curable, rescore_script
+from serendex_indexer.pipeline.pipelines import rescore_script
 from serendex_indexer.reindex.shards import preference, with_ids
 from serendex_indexer.reindex.summary import Rescored
 from serendex_indexer.reindex.tasks import Outcome, Tasks
@@ -43,15 +43,15 @@ class EngineScorer:
     rate: float | None
     result: Rescored
 
-    def score_stale(self) -> int:
-        """One pass over the index. Returns the number of documents that a writer changed first."""
+    def score_stale(self, among: dict[str, Any]) -> int:
+        """One pass over the documents of a query. Returns the number that a writer changed first."""
         tasks, backoff = Tasks(self.cluster, self.index.uuid), Backoff()
         refused: list[str] = []
         with tasks.stopped_on_failure():
             while True:
                 scored = self.result.scored
                 try:
-                    outcome = self._record(self._run_task(tasks, refused))
+                    outcome = self._record(self._run_task(tasks, among, refused))
                 except ClusterError as error:
                     if not is_transient(error.status, error.kind):
                         raise
@@ -73,7 +73,7 @@ class EngineScorer:
         query = with_ids([hit["_id"] for hit in hits], -1, max(hit["_seq_no"] for hit in hits))
         outcome = Tasks(self.cluster, self.index.uuid).run_batch(
             path(self.index.name, "_update_by_query"),
-            self._body(query, self.installed),
+            self._body(query),
             scroll_size=len(hits),
             preference=preference(self.index, shard),
             **_PARAMS,
@@ -87,18 +87,16 @@ class EngineScorer:
             raise outcome.error
         return outcome
 
-    def _run_task(self, tasks: Tasks, refused: list[str]) -> Outcome:
+    def _run_task(self, tasks: Tasks, among: dict[str, Any], refused: list[str]) -> Outcome:
         index = describe_again(self.cluster, self.index)
-        if (installed := index.installed) is None or installed.client_side:
-            raise ClusterError(
-                f"the pipeline was taken off {index.name} during the job; install it and run the job again"
-            )
+        if index.installed != self.installed:
+            raise ClusterError(f"the installation on {index.name} changed during the job; run the job again")
         tasks.stop()  # The task of a job that was killed, or one whose start got no answer.
         refresh(self.cluster, index.name)
         slices = max(index.shards, _FEWEST_SLICES)
         task = tasks.start(
             path(index.name, "_update_by_query"),
-            self._body(self._query(installed, refused), installed),
+            self._body({"bool": {"must": [among], "must_not": [{"ids": {"values": refused}}]}}),
             slices="auto" if index.shards > 1 or self.cluster.engine.serverless else slices,
             scroll_size=batch_size(self.cluster, index, self.rate and self.rate / slices),
             requests_per_second=self.rate,
@@ -112,13 +110,6 @@ class EngineScorer:
 
             return tasks.wait([task], report)[0]
 
-    def _query(self, installed: Installation, refused: list[str]) -> dict[str, Any]:
-        unscored = {"bool": {"must_not": [fields.scored(installed), fields.failed(installed)]}}
-        wanted = [stale_query(self.cluster, self.index, installed) or unscored]
-        if failures_are_curable(self.cluster, self.index.name, installed):
-            wanted.append(fields.failed(installed))
-        return {"bool": {"should": wanted, "must_not": [{"ids": {"values": refused}}] if refused else []}}
-
-    def _body(self, query: dict[str, Any], installed: Installation) -> dict[str, Any]:
-        script = rescore_script(self.cluster, installed)
+    def _body(self, query: dict[str, Any]) -> dict[str, Any]:
+        script = rescore_script(self.cluster, self.installed)
         return {"query": query} | ({"script": script} if script else {})

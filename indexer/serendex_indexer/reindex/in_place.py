@@ -5,23 +5,26 @@ nobody has changed it since it was read.
 """
 
 from functools import partial
+from typing import Any
 
 from serendex_indexer import fields
 from serendex_indexer.cluster.connection import Cluster
 from serendex_indexer.cluster.indices import Index, describe_again, find_indices
-from serendex_indexer.cluster.reading import count, refresh
+from serendex_indexer.cluster.reading import count, refresh, search
 from serendex_indexer.cluster.retries import with_retries
 from serendex_indexer.fields import Installation
+from serendex_indexer.pipeline.pipelines import failures_are_curable
 from serendex_indexer.reindex.client_side import ClientScorer
 from serendex_indexer.reindex.engine_side import EngineScorer, stale_query
 from serendex_indexer.reindex.options import JobOptions
 from serendex_indexer.reindex.safety.checks import require_own_versions, require_scorable, why_unwritable
+from serendex_indexer.reindex.shards import both, scan_parts
 from serendex_indexer.reindex.state.lock import locked
 from serendex_indexer.reindex.state.recovery import recover_index
 from serendex_indexer.reindex.summary import Rescored
 from serendex_indexer.rewriting import refuse_altered
 from serendex_models.errors import ClusterError
-from serendex_models.progress import log
+from serendex_models.progress import bar, log
 
 _PASSES = 3
 """A writer's partial update can reach a document first and leave it stale, so such a pass is repeated."""
@@ -33,19 +36,24 @@ def rescore(cluster: Cluster, name: str, options: JobOptions) -> Rescored:
     if not indices:
         first, why = next(iter(skipped.items()))
         raise ClusterError(f"cannot score {first}, because {why}; change that and run the job again")
-    for index, installed in indices:  # Every index is checked before any is changed.
-        with_retries(partial(_check, cluster, index, installed, options))
+    # Every index is checked before any is changed.
+    work = {
+        index.name: with_retries(partial(_check, cluster, index, each, options)) for index, each in indices
+    }
     for skipped_name, why in skipped.items():
         note_skipped(result, skipped_name, why)
     for index, installed in indices:
         with locked(cluster, index.name) as holding:
             recover_index(holding, index.name)
             try:
-                _rescore_index(holding, index, installed, options, result)
+                if among := work[index.name]:
+                    result.contended += _score(scorer_for(holding, index, installed, options, result), among)
+                    with_retries(partial(refresh, holding, index.name))
             except ClusterError:  # A lifecycle policy may have blocked it since it was checked.
                 if len(indices) == 1 or not (blocked := why_unwritable(describe_again(holding, index))):
                     raise
                 note_skipped(result, index.name, blocked)
+        result.failed += with_retries(partial(count, cluster, index.name, fields.failed(installed)))
     return result
 
 
@@ -79,27 +87,47 @@ def scorer_for(
     return EngineScorer(cluster, index, installed, options.rate, result)
 
 
-def _check(cluster: Cluster, index: Index, installed: Installation, options: JobOptions) -> None:
+def _check(
+    cluster: Cluster, index: Index, installed: Installation, options: JobOptions
+) -> dict[str, Any] | None:
+    """Returns a query for the documents to score, or None if there are none."""
     require_scorable(cluster, index, installed, options)
     refresh(cluster, index.name)
+    pending, page = _pending(cluster, index, installed, options), index.largest_page
+    found: list[str] = []
+    # Finding edited documents reads every source. Where there are few, their ids spare later steps that.
+    for part in bar(f"Checking {index.name}", scan_parts(cluster, index), unit="parts"):
+        among = both(part, pending)
+        body = {"query": among, "size": page, "_source": False, "sort": ["_doc"], "track_total_hits": False}
+        if ids := [hit["_id"] for hit in search(cluster, index.name, body)["hits"]["hits"]]:
+            among = among if len(ids) == page else both({"ids": {"values": ids}}, pending)
+            refuse_altered(cluster, index, among, by_pipeline=options.model is None)
+            found = (found + ids)[:page]
+    if not found:
+        return None
+    require_own_versions(cluster, index, options)
+    return pending if len(found) == page else both({"ids": {"values": found}}, pending)
+
+
+def _pending(cluster: Cluster, index: Index, installed: Installation, options: JobOptions) -> dict[str, Any]:
+    """A query for the documents that need a score, or may."""
     stale = stale_query(cluster, index, installed)
-    if stale is None and options.model is None:
+    if stale is None and options.model:
+        return {"match_all": {}}
+    if stale is None:
         log.warning(
             "This cluster forbids the query that finds documents edited after scoring, so those are left as "
-            "they are. A job that is given the model finds them."
+            "they are; `model` finds them from here."
         )
-    among = {"bool": {"should": [stale, fields.failed(installed)]}} if stale else {"match_all": {}}
-    require_own_versions(cluster, index, among, options)
-    refuse_altered(cluster, index, among, by_pipeline=options.model is None)
+        stale = {"bool": {"must_not": [fields.scored(installed), fields.failed(installed)]}}
+    if options.model or failures_are_curable(cluster, index.name, installed):
+        return {"bool": {"should": [stale, fields.failed(installed)]}}
+    return stale
 
 
-def _rescore_index(
-    cluster: Cluster, index: Index, installed: Installation, options: JobOptions, result: Rescored
-) -> None:
-    scorer = scorer_for(cluster, index, installed, options, result)
+def _score(scorer: EngineScorer | ClientScorer, among: dict[str, Any]) -> int:
+    """Returns the number of documents that writers changed during every pass."""
     for _ in range(_PASSES):
-        if not (conflicts := scorer.score_stale()):
+        if not (conflicts := scorer.score_stale(among)):
             break
-    result.contended += conflicts
-    with_retries(partial(refresh, cluster, index.name))
-    result.failed += with_retries(partial(count, cluster, index.name, fields.failed(installed)))
+    return conflicts

@@ -1,15 +1,39 @@
 """Reading an index by shard and sequence number. Every write takes the next number of its shard."""
 
+from itertools import pairwise
 from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.cluster.indices import Index
+from serendex_indexer.cluster.reading import search
 from serendex_indexer.cluster.retries import interruption
+
+SCAN_PART = 200_000
+"""Documents of a shard that one request may have to read: seconds of work, well within a proxy's timeout."""
+
+
+def has_sequence_numbers(index: Index) -> bool:
+    return index.settings.get("index.disable_sequence_numbers") != "true"
+
+
+def scan_parts(cluster: Cluster, index: Index, *, after: int = -1) -> list[dict[str, Any]]:
+    """Queries that divide the documents above a sequence number, for a scan that reads their sources."""
+    if not has_sequence_numbers(index):
+        return [{"match_all": {}}]
+    body = {"size": 0, "track_total_hits": False, "aggs": {"last": {"max": {"field": "_seq_no"}}}}
+    last = int(search(cluster, index.name, body)["aggregations"]["last"]["value"] or 0)
+    starts = range(after, max(last, after + 1), SCAN_PART)
+    return [*(between(*ends) for ends in pairwise(starts)), {"range": {"_seq_no": {"gt": starts[-1]}}}]
 
 
 def between(after: int, last: int) -> dict[str, Any]:
     """A query for the documents whose sequence number is above `after`, up to `last`."""
     return {"range": {"_seq_no": {"gt": after, "lte": last}}}
+
+
+def both(first: dict[str, Any], costly: dict[str, Any]) -> dict[str, Any]:
+    """A query for the documents that match two queries. The second may be a script with a `min_score`."""
+    return {"bool": {"filter": [first], "must": [costly]}}
 
 
 def with_ids(ids: list[str], after: int, last: int) -> dict[str, Any]:

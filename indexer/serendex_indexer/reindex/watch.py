@@ -23,10 +23,10 @@ from serendex_indexer.reindex.safety.checks import (
     require_scorable,
     require_sequence_numbers,
     why_unwritable,
+    without_altered,
 )
-from serendex_indexer.reindex.shards import between, checkpoints, preference, routing, with_ids
+from serendex_indexer.reindex.shards import SCAN_PART, between, both, checkpoints, preference, routing
 from serendex_indexer.reindex.summary import Rescored
-from serendex_indexer.rewriting import find_altered
 from serendex_models.errors import ClusterError
 from serendex_models.progress import log
 
@@ -34,7 +34,7 @@ PAUSE_SECONDS = 1.0
 """Between rounds. It is the engines' default refresh interval."""
 
 _LOOKUP_ROUNDS = 5  # Looking up the indices behind the name fetches their mappings, so it is done less often.
-_CHANGE_SECONDS = 15.0  # How long a refusal is put down to an install or a swap that is under way.
+_CHANGE_SECONDS = 15.0  # After a good round, a refusal may come from an install or swap that is under way.
 _MOST_UNSCORED = 100  # So many documents that stay stale when written point to a broken installation.
 _MOST_NAMED = 1000  # Keeps the summary of a job that runs for months small.
 
@@ -63,7 +63,7 @@ class _Watcher:
         self._look_up()
 
     def run(self) -> None:
-        backoff, rounds = Backoff(self.stop), 0
+        backoff, rounds, refusal_patience = Backoff(), 0, 0.0
         while not self.stop.is_set():
             rounds += 1
             try:
@@ -72,13 +72,11 @@ class _Watcher:
                 for follower in self._writable:
                     follower.catch_up()
             except ClusterError as error:
-                if self.stop.is_set():
-                    return
                 transient = is_transient(error.status, error.kind)
-                backoff.wait(error, patience=PATIENCE if transient else _CHANGE_SECONDS)
+                backoff.wait(error, patience=PATIENCE if transient else refusal_patience)
                 rounds = -1  # The next round looks the indices up again.
             else:
-                backoff = Backoff(self.stop)
+                backoff, refusal_patience = Backoff(), _CHANGE_SECONDS
                 self.stop.wait(PAUSE_SECONDS)
 
     def _look_up(self) -> None:
@@ -125,16 +123,15 @@ class _Follower:
         refresh(self._cluster, self.index.name)
         scored = self._result.scored
         for shard in changed:
-            if self._repair_shard(shard, marks[shard]):
-                self._seen[shard] = marks[shard]
+            while self._seen[shard] < marks[shard] and not self._stop.is_set():
+                self._repair_shard(shard, min(marks[shard], self._seen[shard] + SCAN_PART))
         if self._result.scored > scored:
             refresh(self._cluster, self.index.name)
             log.info("Scored %s in %s.", f"{self._result.scored - scored:,}", self.index.name)
 
-    def _repair_shard(self, shard: int, last: int) -> bool:
-        """Returns whether it reached `last`."""
+    def _repair_shard(self, shard: int, last: int) -> None:
         body = {
-            "query": {"bool": {"filter": [between(self._seen[shard], last)], "must": [self._stale]}},
+            "query": both(between(self._seen[shard], last), self._stale),
             "_source": fields.source_fields(self.installed),
             "seq_no_primary_term": True,
             "version": True,
@@ -143,10 +140,10 @@ class _Follower:
         for hits in scroll(self._cluster, self.index.name, body, page=self._page, preference=place):
             start, rate = time.monotonic(), self._options.rate
             if stale := [hit for hit in hits if self._needs_scoring(hit)]:
-                self._repair(stale, shard, last)
+                self._repair(stale, shard)
             if self._stop.wait(start + len(stale) / rate - time.monotonic() if rate else 0):
-                return False
-        return True
+                return
+        self._seen[shard] = last
 
     def _needs_scoring(self, hit: Hit) -> bool:
         source = hit.get("_source", {})
@@ -155,21 +152,15 @@ class _Follower:
         given_up = (hit["_id"], hit["_version"]) in self._unscored
         return not (failed or given_up or fields.is_current(source, self.installed))
 
-    def _repair(self, hits: list[Hit], shard: int, last: int) -> None:
+    def _repair(self, hits: list[Hit], shard: int) -> None:
         index = describe_again(self._cluster, self.index)  # Its mapping may have gained fields.
         if why_unwritable(index) or index.installed != self.installed:
             raise interruption(f"{index.name} has changed, and is looked up again")
-        among = with_ids([hit["_id"] for hit in hits], -1, last)
         if not self._versions_checked:
-            require_own_versions(self._cluster, index, among, self._options)
+            require_own_versions(self._cluster, index, self._options)
             self._versions_checked = True
-        named = set(self._result.refused)
-        altered = {
-            each.id: f"scoring would alter {each}"
-            for each in find_altered(self._cluster, index, among, by_pipeline=self._options.model is None)
-        }
-        self._result.refused.update(altered)
-        hits = [hit for hit in hits if hit["_id"] not in altered]
+        named, by_pipeline = set(self._result.refused), self._options.model is None
+        hits = without_altered(self._cluster, index, hits, self._result, by_pipeline=by_pipeline)
         if hits and self._scorer.score_hits(hits, shard) == len(hits):
             self._note_unscored(hits)
         self._report_refused(named)

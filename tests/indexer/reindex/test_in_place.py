@@ -5,6 +5,7 @@ import json
 import pytest
 
 from serendex_indexer.install import install
+from serendex_indexer.reindex import shards
 from serendex_indexer.reindex.job import reindex
 from serendex_indexer.reindex.state import lock
 from serendex_models.errors import ClusterError, InputError
@@ -155,7 +156,7 @@ def test_where_expensive_queries_are_forbidden_edits_are_found_from_here(cluster
         return (400, refusal) if b"script_score" in (request.body or b"") else send(request)
 
     assert reindex(intercepted(cluster, hook), index=filled).scored == 201
-    assert "given the model finds them" in caplog.text
+    assert "`model` finds them" in caplog.text
     retitle(cluster, filled, "5")
     assert reindex(intercepted(cluster, hook), index=filled, model=model).scored == 1
     assert_scored(cluster, filled, model)
@@ -232,7 +233,7 @@ def test_an_index_that_takes_no_writes_is_skipped_and_named(cluster, index, mode
         result = run("reindex", "--index", f"{index}-*", "--url", url, "--json")
     finally:
         if block != "closed":
-            cluster.request("PUT", f"/{names[0]}/_settings", body={f"blocks.{block}": None})
+            cluster.request("PUT", f"/{names[0]}/_settings", body={f"index.blocks.{block}": False})
 
     done = json.loads(result.stdout)
     assert (result.exit_code, done["scored"], list(done["skipped"])) == (0, 2, names[:1])
@@ -247,3 +248,15 @@ def test_an_index_that_is_blocked_during_the_job_is_skipped(cluster, index, mode
     blocking = before(cluster, "_update_by_query", lambda: cluster.request("PUT", f"/{first}/_block/write"))
     done = reindex(blocking, index=f"{index}-*")
     assert (done.scored, list(done.skipped)) == (1, [first])
+
+
+@pytest.mark.parametrize("client_side", [False, True])
+def test_a_large_index_is_checked_in_parts(cluster, filled, model, client_side, monkeypatch):
+    monkeypatch.setattr(shards, "SCAN_PART", 30)
+    cluster.request("PUT", f"/{filled}/_settings", body={"max_result_window": 25})
+    install(cluster, model, index=filled, client_side=client_side)
+    options = {"index": filled, "model": model if client_side else None}
+    assert reindex(cluster, **options).scored == 201
+    for id in ("0", "29", "199"):
+        retitle(cluster, filled, id)
+    assert reindex(cluster, **options).scored == 3

@@ -164,8 +164,7 @@ def test_a_pipeline_that_stops_scoring_does_not_make_it_write_for_ever(cluster, 
     assert {"5", "6"} <= running.result().refused.keys()
 
 
-def test_external_versions_stop_it_before_it_writes(cluster, shop, monkeypatch):
-    monkeypatch.setattr(watch, "_CHANGE_SECONDS", 0)
+def test_external_versions_stop_it_before_it_writes(cluster, shop):
     put(cluster, shop, {"1": {"title": ODD}}, version=1000, version_type="external")
     with pytest.raises(ClusterError, match="external versions"):
         reindex(cluster, index=shop, watch=True)

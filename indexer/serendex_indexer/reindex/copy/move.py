@@ -15,6 +15,7 @@ from serendex_indexer.reindex.copy.target import find_target, open_kept, open_ta
 from serendex_indexer.reindex.options import JobOptions
 from serendex_indexer.reindex.safety.checks import require_copyable, require_pipeline, require_values_kept
 from serendex_indexer.reindex.safety.versions import has_external_versions, record_copy
+from serendex_indexer.reindex.shards import scan_parts
 from serendex_indexer.reindex.state.block import Block, clone_tag, delete_spare_clone
 from serendex_indexer.reindex.state.lock import locked
 from serendex_indexer.reindex.state.plan import Plan
@@ -23,7 +24,7 @@ from serendex_indexer.reindex.state.watchdog import Watchdog
 from serendex_indexer.reindex.summary import Copied
 from serendex_indexer.reindex.tasks import Tasks
 from serendex_models.errors import ClusterError, InputError, SerendexError
-from serendex_models.progress import log
+from serendex_models.progress import bar, log
 
 _QUICK_PASS_SECONDS = 0.4  # A last pass this short is over before most writers' first retry.
 _MOST_PASSES = 12  # Passes that keep getting quicker converge long before this.
@@ -74,7 +75,8 @@ def roll_back(cluster: Cluster, name: str, options: JobOptions) -> Copied:
 
 def _check_values(cluster: Cluster, source: Index, target: Index, *, after: int = -1) -> None:
     refresh(cluster, source.name)
-    require_values_kept(cluster, source, target, {"range": {"_seq_no": {"gt": after}}})
+    for part in bar(f"Checking {source.name}", scan_parts(cluster, source, after=after), unit="parts"):
+        require_values_kept(cluster, source, target, part)
 
 
 def _movable(cluster: Cluster, name: str) -> Index:

@@ -15,7 +15,7 @@ from serendex_indexer.reindex.copy.twin import clone
 from serendex_indexer.reindex.shards import checkpoints
 from serendex_indexer.reindex.state.block import Block, clone_tag
 from serendex_indexer.reindex.state.plan import Plan
-from serendex_indexer.reindex.state.visibility import adding_stand_in, stand_in
+from serendex_indexer.reindex.state.visibility import HIDDEN, adding_stand_in, hide, stand_in
 from serendex_models.errors import ClusterError
 
 
@@ -27,11 +27,9 @@ def clone_name(name: str, source: Index, to: str) -> str | None:
 def last_pass(cluster: Cluster, plan: Plan, mirror: Mirror, block: Block) -> int:
     """Leave the source blocked and the target equal to it and ready. Returns the number of documents."""
     block.block_writes(cluster)
-    tag = {clone_tag(block.source_uuid): {"is_hidden": True}}
+    spare = {"settings": {HIDDEN: True}, "aliases": {clone_tag(block.source_uuid): {"is_hidden": True}}}
     with ThreadPoolExecutor(1) as pool:
-        cloning = (
-            pool.submit(clone, cluster, mirror.source, block.clone, aliases=tag) if block.clone else None
-        )
+        cloning = pool.submit(clone, cluster, mirror.source, block.clone, **spare) if block.clone else None
         mirror.catch_up(cluster, at_rest=True)
         prepare_for_swap(cluster, plan, mirror.source, mirror.target, was_blocked=block.was_blocked)
     kept = cloning.result() if cloning else mirror.source
@@ -64,6 +62,7 @@ def swap(cluster: Cluster, source: Index, block: Block) -> None:
         ]
     elif block.name in source.aliases:
         actions += [{"remove": {"index": source.name, "alias": alias}} for alias in source.aliases]
+        hide(cluster, source)
     else:
         raise ClusterError(
             f"the alias {block.name} was moved off {source.name} during the job; nothing was swapped"

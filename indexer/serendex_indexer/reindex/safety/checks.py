@@ -6,13 +6,15 @@ from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster
 from serendex_indexer.cluster.indices import WRITE_BLOCK, Index
-from serendex_indexer.cluster.reading import count
+from serendex_indexer.cluster.reading import Hit
 from serendex_indexer.fields import Installation
 from serendex_indexer.pipeline.inventory import require_scoring
 from serendex_indexer.reindex.options import LOST_UPDATES, NEW_EMBEDDINGS, NEW_VERSIONS, JobOptions
 from serendex_indexer.reindex.safety.security import require_full_access
 from serendex_indexer.reindex.safety.versions import has_external_versions
-from serendex_indexer.rewriting import refuse_altered
+from serendex_indexer.reindex.shards import has_sequence_numbers
+from serendex_indexer.reindex.summary import Rescored
+from serendex_indexer.rewriting import find_altered, refuse_altered
 from serendex_models.errors import ClusterError, InputError
 
 _RECOMPUTES_EMBEDDINGS = ((8, 18), (9, 2))  # Elasticsearch from the first version to before the second.
@@ -45,20 +47,20 @@ def require_scorable(cluster: Cluster, index: Index, installed: Installation, op
         return
     _require_embeddings_kept(cluster, index, options, cure="score in place with `model`, which keeps them")
     is_append_only = index.data_stream or index.settings.get("index.mode") == "time_series"
-    if not (_has_sequence_numbers(index) or is_append_only or LOST_UPDATES in options.allow):
+    if not (has_sequence_numbers(index) or is_append_only or LOST_UPDATES in options.allow):
         raise ClusterError(
             f"{index.name} has no sequence numbers, so the job could undo a writer's update or delete; "
             f"pause those writers, and add {LOST_UPDATES} to `allow`"
         )
 
 
-def require_own_versions(
-    cluster: Cluster, index: Index, among: Mapping[str, Any], options: JobOptions
-) -> None:
-    """Scoring in place adds one to a document's version. `among` is a query for the documents to score."""
-    if NEW_VERSIONS in options.allow or not _has_sequence_numbers(index):
-        return
-    if has_external_versions(cluster, index) and count(cluster, index.name, among, terminate_after=1):
+def require_own_versions(cluster: Cluster, index: Index, options: JobOptions) -> None:
+    """Scoring in place adds one to a document's version."""
+    if (
+        NEW_VERSIONS not in options.allow
+        and has_sequence_numbers(index)
+        and has_external_versions(cluster, index)
+    ):
         raise ClusterError(
             f"{index.name} has external versions. Scoring in place would raise them, and the engine would "
             "refuse a writer's next update; use `to`, which keeps them. If no writer sends a version any "
@@ -85,9 +87,7 @@ def require_pipeline(cluster: Cluster, target: Index) -> None:
         require_scoring(cluster, replace(target, settings=attached))
 
 
-def require_values_kept(
-    cluster: Cluster, source: Index, target: Index, among: Mapping[str, Any] | None = None
-) -> None:
+def require_values_kept(cluster: Cluster, source: Index, target: Index, among: Mapping[str, Any]) -> None:
     """A copy through a pipeline rewrites the documents of `among`. One without copies their bytes."""
     installed = target.installed
     if installed and not installed.client_side:
@@ -97,16 +97,23 @@ def require_values_kept(
         refuse_altered(cluster, as_indexed, among, by_pipeline=True, installed=installed)
 
 
+def without_altered(
+    cluster: Cluster, index: Index, hits: list[Hit], result: Rescored, *, by_pipeline: bool
+) -> list[Hit]:
+    """The hits that can be scored without altering a value. The others are named in `result`."""
+    among = {"ids": {"values": [hit["_id"] for hit in hits]}}
+    found = find_altered(cluster, index, among, by_pipeline=by_pipeline) if hits else ()
+    altered = {each.id: f"scoring would alter {each}" for each in found}
+    result.refused.update(altered)
+    return [hit for hit in hits if hit["_id"] not in altered]
+
+
 def require_sequence_numbers(index: Index, job: str) -> None:
-    if not _has_sequence_numbers(index):
+    if not has_sequence_numbers(index):
         raise ClusterError(
             f"{index.name} has index.disable_sequence_numbers set, and {job} needs those numbers to follow "
             "writers; score it in place with its pipeline"
         )
-
-
-def _has_sequence_numbers(index: Index) -> bool:
-    return index.settings.get("index.disable_sequence_numbers") != "true"
 
 
 def _require_embeddings_kept(cluster: Cluster, index: Index, options: JobOptions, *, cure: str) -> None:

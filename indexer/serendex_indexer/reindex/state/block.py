@@ -14,7 +14,7 @@ from serendex_indexer.cluster.indices import (
 )
 from serendex_indexer.reindex.state import records
 from serendex_indexer.reindex.state.plan import discard_plan
-from serendex_indexer.reindex.state.visibility import hide, reveal
+from serendex_indexer.reindex.state.visibility import adding_stand_in, is_hidden, reveal
 
 KIND = "block"
 TEMPORARY_PREFIX = "serendex-swap-"
@@ -56,11 +56,11 @@ class Block:
 
     def prepare(self, cluster: Cluster, source: Index) -> None:
         records.write(cluster, KIND, self.source, asdict(self), refresh=True)
-        add = {"add": {"index": self.target, "alias": self.marker, "is_hidden": True}}
-        acknowledged(
-            cluster.request("POST", "/_aliases", body={"actions": [add]}), f"an alias of {self.target}"
-        )
-        hide(cluster, source)
+        actions = [{"add": {"index": self.target, "alias": self.marker, "is_hidden": True}}]
+        if not is_hidden(source):
+            actions.append(adding_stand_in(source.name))
+        answer = cluster.request("POST", "/_aliases", body={"actions": actions})
+        acknowledged(answer, f"the aliases for the swap of {self.name}")
 
     def block_writes(self, cluster: Cluster) -> None:
         if self.was_blocked:

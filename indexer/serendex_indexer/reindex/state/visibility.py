@@ -2,13 +2,14 @@
 
 Patterns skip hidden indices, so only the index in use is visible. But the swap can change only aliases at
 once, and not settings. So for the swap both indices are hidden, and the one in use has a stand-in: an alias
-that every pattern which matches the index matches too.
+that every pattern which matches the index matches too. (A lone `*` ignores aliases, and misses both indices
+for that instant.)
 """
 
 from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster, path
-from serendex_indexer.cluster.indices import Index, acknowledged, put_settings
+from serendex_indexer.cluster.indices import Index, put_settings
 
 HIDDEN = "index.hidden"
 
@@ -25,11 +26,13 @@ def adding_stand_in(index: str) -> dict[str, Any]:
     return {"add": {"index": index, "alias": stand_in(index)}}
 
 
+def is_hidden(index: Index) -> bool:
+    return index.settings.get(HIDDEN) == "true"
+
+
 def hide(cluster: Cluster, index: Index) -> None:
-    """An index that the user has hidden gets no stand-in, and so `reveal` leaves it hidden."""
-    if index.settings.get(HIDDEN) != "true":
-        answer = cluster.request("POST", "/_aliases", body={"actions": [adding_stand_in(index.name)]})
-        acknowledged(answer, f"an alias of {index.name}")
+    """Only an index with a stand-in is hidden or revealed. One that the user has hidden never gets one."""
+    if stand_in(index.name) in index.aliases:
         put_settings(cluster, index.name, {HIDDEN: "true"})
 
 

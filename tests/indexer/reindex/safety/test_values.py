@@ -49,6 +49,19 @@ def test_a_client_side_copy_keeps_the_bytes_and_a_job_in_place_refuses(cluster, 
         assert found_ids(cluster, index, VERSIONED) == ["1"]
 
 
+def test_a_value_written_during_a_client_side_job_is_left_and_named(cluster, index):
+    create(cluster, index, mappings=MAPPINGS)
+    install(cluster, surprise_model(), index=index, client_side=True)
+    for id in "12":
+        send(cluster, index, id, '"version":"new"')
+    writing = before(
+        cluster, "PUT /serendex-jobs/_doc/lock", lambda: send(cluster, index, "1", '"version":1.10')
+    )
+    done = reindex(writing, index=index, model=surprise_model())
+    assert (done.scored, list(done.refused)) == (1, ["1"])
+    assert found_ids(cluster, index, VERSIONED) == ["1"]
+
+
 def test_a_value_written_during_a_copy_into_a_pipeline_stops_the_swap(cluster, index):
     for name in (f"{index}-1", f"{index}-2"):
         create(cluster, name, mappings=MAPPINGS)
