@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from serendex_indexer.cluster import bulk
 from serendex_indexer.cluster.connection import Cluster
-from serendex_indexer.cluster.indices import Index, batch_size, describe_again
+from serendex_indexer.cluster.indices import Index, describe_again
 from serendex_indexer.cluster.reading import Hit, refresh, scroll
 from serendex_indexer.cluster.retries import with_retries
 from serendex_indexer.fields import Installation, is_current, source_fields
 from serendex_indexer.reindex.safety.checks import without_altered
-from serendex_indexer.reindex.shards import routing
+from serendex_indexer.reindex.shards import batch_size, routing
 from serendex_indexer.reindex.summary import Rescored
 from serendex_models.progress import bar
 

@@ -5,14 +5,14 @@ from typing import Any
 
 from serendex_indexer import fields
 from serendex_indexer.cluster.connection import Cluster, path
-from serendex_indexer.cluster.indices import Index, batch_size, describe_again
+from serendex_indexer.cluster.indices import Index, describe_again
 from serendex_indexer.cluster.reading import Hit, count, refresh
 from serendex_indexer.cluster.retries import Backoff, is_transient
 from serendex_indexer.fields import Installation
 from serendex_indexer.pipeline.pipelines import rescore_script
-from serendex_indexer.reindex.shards import preference, with_ids
+from serendex_indexer.reindex.shards import batch_size, preference, with_ids
 from serendex_indexer.reindex.summary import Rescored
-from serendex_indexer.reindex.tasks import Outcome, Tasks
+from serendex_indexer.reindex.tasks import TaskResult, Tasks
 from serendex_models.errors import ClusterError
 from serendex_models.progress import bar
 
@@ -80,14 +80,14 @@ class EngineScorer:
         )
         return self._record(outcome).written
 
-    def _record(self, outcome: Outcome) -> Outcome:
+    def _record(self, outcome: TaskResult) -> TaskResult:
         self.result.scored += outcome.written
         self.result.refused.update(outcome.refused)
         if outcome.error:
             raise outcome.error
         return outcome
 
-    def _run_task(self, tasks: Tasks, among: dict[str, Any], refused: list[str]) -> Outcome:
+    def _run_task(self, tasks: Tasks, among: dict[str, Any], refused: list[str]) -> TaskResult:
         index = describe_again(self.cluster, self.index)
         if index.installed != self.installed:
             raise ClusterError(f"the installation on {index.name} changed during the job; run the job again")

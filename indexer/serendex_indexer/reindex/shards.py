@@ -1,15 +1,28 @@
-"""Reading an index by shard and sequence number. Every write takes the next number of its shard."""
+"""Reading an index by batch, shard and sequence number. Every write takes the next number of its shard."""
 
 from itertools import pairwise
 from typing import Any
 
-from serendex_indexer.cluster.connection import Cluster, path
+from serendex_indexer.cluster.connection import Cluster, path, serialise
 from serendex_indexer.cluster.indices import Index
-from serendex_indexer.cluster.reading import search
+from serendex_indexer.cluster.reading import random_query, search
 from serendex_indexer.cluster.retries import interruption
 
 SCAN_PART = 200_000
 """Documents of a shard that one request may have to read: seconds of work, well within a proxy's timeout."""
+
+_BATCH_BYTES = 4 << 20  # The low end of the engines' advice for a bulk request, to suit small heaps.
+_DEFAULT_BATCH = 1000  # The engines' own.
+_SIZED_DOCUMENTS = 50
+
+
+def batch_size(cluster: Cluster, index: Index, rate: float | None) -> int:
+    """Documents in a batch: many where they are small, few enough for the heap where they are large."""
+    body = {"query": random_query(), "size": min(_SIZED_DOCUMENTS, index.largest_page)}
+    sizes = [len(serialise(hit["_source"])) for hit in search(cluster, index.name, body)["hits"]["hits"]]
+    fitting = _BATCH_BYTES * len(sizes) // sum(sizes) if sizes else _DEFAULT_BATCH
+    # The engine throttles by pausing between batches, so a batch of a second's worth keeps the load even.
+    return max(1, min(fitting, index.largest_page, int(rate or fitting)))
 
 
 def has_sequence_numbers(index: Index) -> bool:

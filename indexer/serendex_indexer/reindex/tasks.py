@@ -11,11 +11,13 @@ from serendex_indexer.cluster.retries import interruption, is_transient, with_re
 from serendex_models.errors import ClusterError
 
 _JOBS = "*reindex,*byquery"
+_HANDLED = ("created", "updated", "version_conflicts")
 _BULK = "indices:data/write/bulk"
 # Seconds between polls grow with the time waited, so that polling adds at most 2% to a task.
 _FIRST_POLL = 0.01
 _POLL_SHARE = 0.02
 _SLOWEST_POLL = 0.5
+_REPORT_SECONDS = 0.5  # Progress needs a list of the slices, which costs more than a poll.
 _STOP_POLL = 0.05
 _STOP_SECONDS = 20.0  # A cancelled task ends with its batch, which takes seconds at most.
 # A task's own error comes without a status, so these words mark it as transient.
@@ -29,7 +31,7 @@ _INDEX_WIDE_CAUSES = ("cluster_block_exception", "security_exception")
 
 
 @dataclass
-class Outcome:
+class TaskResult:
     """A finished task. It stops at the first batch with a document that is refused."""
 
     written: int
@@ -58,7 +60,7 @@ class Tasks:
         )
         return str(answer["task"])
 
-    def run_batch(self, target: str, body: dict[str, Any], **params: Any) -> Outcome:
+    def run_batch(self, target: str, body: dict[str, Any], **params: Any) -> TaskResult:
         """Run one batch in the foreground, since the engine keeps a background task's result for ever."""
         try:
             answer = self.cluster.request("POST", target, params=params, body=body)
@@ -67,27 +69,24 @@ class Tasks:
                 raise
             # The index refused a document. A task's result says which.
             return self.wait([self.start(target, body, **params)], lambda done, total: None)[0]
-        return _outcome({"response": answer, "task": {}})
+        return _result({"response": answer, "task": {}})
 
-    def wait(self, started: Sequence[str], report: Callable[[int, int], None]) -> list[Outcome]:
+    def wait(self, started: Sequence[str], report: Callable[[int, int], None]) -> list[TaskResult]:
         """Follow tasks to their end. `report` is told the documents handled so far, and their total."""
         ended: dict[str, Any] = {}
-        start = time.monotonic()
+        start, reported = time.monotonic(), 0.0
         while True:
             waited = time.monotonic() - start
             time.sleep(min(_FIRST_POLL + waited * _POLL_SHARE, _SLOWEST_POLL))
-            statuses = []
-            for task in started:
-                answer = ended.get(task) or self._poll(task)
-                if answer["completed"] or answer["task"].get("cancelled"):
-                    ended[task] = answer
-                statuses += self._statuses(task, answer, with_slices=waited > 1)
-            handled = sum(
-                each[count] for each in statuses for count in ("created", "updated", "version_conflicts")
-            )
-            report(handled, sum(each["total"] for each in statuses))
+            answers = {task: ended.get(task) or self._poll(task) for task in started}
+            ended = {task: answer for task, answer in answers.items() if _has_ended(answer)}
+            if len(ended) == len(started) or waited - reported >= _REPORT_SECONDS:
+                reported = waited
+                statuses = [status for each in answers.items() for status in self._statuses(*each)]
+                handled = sum(status[count] for status in statuses for count in _HANDLED)
+                report(handled, sum(status["total"] for status in statuses))
             if len(ended) == len(started):
-                return [_outcome(ended[task]) for task in started]
+                return [_result(ended[task]) for task in started]
 
     def stop(self) -> None:
         """Cancel those that are running, and return once none of them can write any more.
@@ -131,11 +130,11 @@ class Tasks:
             raise interruption("the cluster lost the job's task, as when a node restarts; run the job again")
         return answer
 
-    def _statuses(self, task: str, answer: Any, *, with_slices: bool) -> list[dict[str, Any]]:
+    def _statuses(self, task: str, answer: Any) -> list[dict[str, Any]]:
         """A sliced task counts a slice only when that has ended."""
         own = answer["task"].get("status")
         statuses = [own] if own else []
-        if with_slices and own and None in own.get("slices", ()) and not self.cluster.engine.serverless:
+        if own and None in own.get("slices", ()) and not self.cluster.engine.serverless:
             with suppress(ClusterError):  # It only feeds the progress bar.
                 statuses += [
                     each["status"]
@@ -151,27 +150,31 @@ class Tasks:
         return list(answer.get("tasks", []))
 
 
-def _outcome(answer: Any) -> Outcome:
+def _has_ended(answer: Any) -> bool:
+    return bool(answer["completed"] or answer["task"].get("cancelled"))
+
+
+def _result(answer: Any) -> TaskResult:
     response = answer.get("response") or answer["task"].get("status") or {}
     written = response.get("created", 0) + response.get("updated", 0)
-    outcome = Outcome(written, response.get("version_conflicts", 0), {}, None)
+    result = TaskResult(written, response.get("version_conflicts", 0), {}, None)
     for failure in response.get("failures", []):
         cause = failure.get("cause") or failure.get("reason") or {}
         if "id" not in failure and "script_exception" in str(cause):
-            outcome.error = _error(cause)
+            result.error = _error(cause)
         elif "id" not in failure or is_transient(failure.get("status"), cause.get("type")):
-            outcome.error = interruption(f"the job's task was cut short: {reason(cause)}")
+            result.error = interruption(f"the job's task was cut short: {reason(cause)}")
         elif cause.get("type") in _INDEX_WIDE_CAUSES or "pipeline with id" in reason(cause):
-            outcome.error = _error(cause)
+            result.error = _error(cause)
         else:
-            outcome.refused[failure["id"]] = reason(cause)
+            result.refused[failure["id"]] = reason(cause)
     if "error" in answer:
-        outcome.error = _error(answer["error"])
+        result.error = _error(answer["error"])
     elif response.get("canceled") or answer["task"].get("cancelled"):
-        outcome.error = ClusterError("the job's task was cancelled; run the job again to carry on")
+        result.error = ClusterError("the job's task was cancelled; run the job again to carry on")
     elif response.get("timed_out"):
-        outcome.error = interruption("a search of the job's task timed out; run the job again")
-    return outcome
+        result.error = interruption("a search of the job's task timed out; run the job again")
+    return result
 
 
 def _error(cause: dict[str, Any]) -> ClusterError:

@@ -11,7 +11,7 @@ from typing import Any
 
 from serendex_indexer import fields
 from serendex_indexer.cluster.connection import Cluster, path
-from serendex_indexer.cluster.indices import Index, batch_size, describe_again
+from serendex_indexer.cluster.indices import Index, describe_again
 from serendex_indexer.cluster.reading import Hit, refresh, scroll
 from serendex_indexer.cluster.retries import PATIENCE, Backoff, interruption, is_transient
 from serendex_indexer.fields import Installation
@@ -25,7 +25,15 @@ from serendex_indexer.reindex.safety.checks import (
     why_unwritable,
     without_altered,
 )
-from serendex_indexer.reindex.shards import SCAN_PART, between, both, checkpoints, preference, routing
+from serendex_indexer.reindex.shards import (
+    SCAN_PART,
+    batch_size,
+    between,
+    both,
+    checkpoints,
+    preference,
+    routing,
+)
 from serendex_indexer.reindex.summary import Rescored
 from serendex_models.errors import ClusterError
 from serendex_models.progress import log

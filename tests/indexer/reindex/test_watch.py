@@ -104,7 +104,9 @@ def test_it_reads_only_what_changed_and_nothing_while_idle(cluster, shop):
     assert searches
     for request in searches:  # Each of the searches, sent again, can match only the one document.
         query = json.loads(request.body)["query"]
-        assert set(found_ids(cluster, shop, query, preference=request.params.get("preference"))) <= {"5"}
+        assert set(found_ids(cluster, shop, query, preference=request.params.get("preference"))) <= {"5"}, (
+            query
+        )
 
 
 def test_it_follows_a_swap_a_new_index_and_a_new_model(cluster, shop):

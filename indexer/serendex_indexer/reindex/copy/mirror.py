@@ -12,7 +12,7 @@ from typing import Any
 
 from serendex_indexer.cluster import bulk
 from serendex_indexer.cluster.connection import Cluster
-from serendex_indexer.cluster.indices import Index, batch_size, describe_again
+from serendex_indexer.cluster.indices import Index, describe_again
 from serendex_indexer.cluster.reading import count, refresh, scroll
 from serendex_indexer.cluster.retries import Backoff, interruption, is_transient
 from serendex_indexer.reindex.copy.changes import DELETE_BATCH, Shard, document
@@ -20,9 +20,9 @@ from serendex_indexer.reindex.copy.ledger import Document, Ledger
 from serendex_indexer.reindex.copy.target import follow_source
 from serendex_indexer.reindex.copy.windows import SHARDS_AT_ONCE, Window, next_windows
 from serendex_indexer.reindex.safety.checks import require_values_kept
-from serendex_indexer.reindex.shards import between, checkpoints, preference, routing
+from serendex_indexer.reindex.shards import batch_size, between, checkpoints, preference, routing
 from serendex_indexer.reindex.state.plan import Plan
-from serendex_indexer.reindex.tasks import Outcome, Tasks
+from serendex_indexer.reindex.tasks import TaskResult, Tasks
 from serendex_models.errors import ClusterError
 from serendex_models.progress import bar
 
@@ -164,7 +164,7 @@ class Mirror:
         outcomes = iter(tasks.wait(started, lambda handled, _: progress.update(done + handled - progress.n)))
         return [self._failure(cluster, window, next(outcomes)) if window.size else None for window in windows]
 
-    def _failure(self, cluster: Cluster, window: Window, outcome: Outcome) -> ClusterError | None:
+    def _failure(self, cluster: Cluster, window: Window, outcome: TaskResult) -> ClusterError | None:
         """Why the window must be copied again. Raises where that would not help."""
         self.written += outcome.written
         for name, why in outcome.refused.items():
