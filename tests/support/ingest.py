@@ -10,8 +10,7 @@ from serendex_indexer.install import uninstall
 from serendex_indexer.pipeline.inventory import Inventory
 from serendex_indexer.pipeline.pipelines import is_wrapper
 from serendex_models.errors import ClusterError
-from serendex_models.surprise.train.training import train_surprise
-from tests.support.corpus import products
+from tests.support.corpus import products, train_offline
 from tests.support.jobs import intercepted
 
 ODD = "cappuccino espresso potato chips"
@@ -22,7 +21,7 @@ PLAIN = "puppy dog leash collar"
 def private_model(seed):
     """A model whose tables no other test's index keeps alive."""
     titles, groups = products(1500, seed=100 + seed)
-    return train_surprise(titles, groups=groups, seed=seed)
+    return train_offline(titles, groups=groups, seed=seed)
 
 
 class Site:

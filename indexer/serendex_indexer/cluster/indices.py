@@ -4,19 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from serendex_indexer.cluster.connection import Cluster, path, serialise
+from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.cluster.order import write_index_last
-from serendex_indexer.cluster.reading import random_query, search
 from serendex_indexer.cluster.retries import interruption
 from serendex_indexer.fields import Installation
 from serendex_models.errors import ClusterError
 
 WRITE_BLOCK = "index.blocks.write"
 
-_BATCH_BYTES = 4 << 20  # The low end of the engines' advice for a bulk request, to suit small heaps.
-_LARGEST_BATCH = 4000
-_DEFAULT_BATCH = 1000  # The engines' own.
-_SIZED_DOCUMENTS = 50
+_LARGEST_PAGE = 4000  # Hits in one reply, where the index allows as many.
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,7 @@ class Index:
 
     @property
     def largest_page(self) -> int:
-        return min(int(self.settings.get("index.max_result_window", _LARGEST_BATCH)), _LARGEST_BATCH)
+        return min(int(self.settings.get("index.max_result_window", _LARGEST_PAGE)), _LARGEST_PAGE)
 
     @property
     def write_blocked(self) -> bool:
@@ -148,12 +144,3 @@ def acknowledged(answer: dict[str, Any], subject: str) -> None:
         raise interruption(
             f"not every node confirmed {subject} in time; check the cluster's health and try again"
         )
-
-
-def batch_size(cluster: Cluster, index: Index, rate: float | None) -> int:
-    """Documents in a batch: many where they are small, few enough for the heap where they are large."""
-    body = {"query": random_query(), "size": min(_SIZED_DOCUMENTS, index.largest_page)}
-    sizes = [len(serialise(hit["_source"])) for hit in search(cluster, index.name, body)["hits"]["hits"]]
-    fitting = _BATCH_BYTES * len(sizes) // sum(sizes) if sizes else _DEFAULT_BATCH
-    # The engine throttles by pausing between batches, so a batch of a second's worth keeps the load even.
-    return max(1, min(fitting, index.largest_page, int(rate or fitting)))

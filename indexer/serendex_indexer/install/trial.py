@@ -19,8 +19,8 @@ TOLERANCE = 1e-3
 
 _SAMPLE = 200
 _CHECKED = 1_000_000  # Documents that the cluster reads in about ten seconds. `reindex` checks them all.
-# At twelve bytes each and beside 8 MiB of model, still within AWS's 10 MiB request.
-_TRIED_CHARACTERS = 100_000
+# At twelve bytes each and beside 9 MiB of model, still within AWS's 10 MiB request.
+_TRIED_CHARACTERS = 80_000
 _TEXT_TYPES = ("text", "match_only_text", "keyword", "wildcard", "search_as_you_type", "semantic_text")
 
 

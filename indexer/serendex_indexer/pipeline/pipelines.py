@@ -27,7 +27,7 @@ from serendex_models.errors import ClusterError, ModelError
 Json = dict[str, Any]
 
 PIPELINE_BYTES = 1 << 20  # Recent Elasticsearch's limit for one pipeline.
-MODEL_BYTES = 8 << 20  # Three such models fit its 25 MiB for all pipelines, and one fits a request to AWS.
+MODEL_BYTES = 9 << 20  # Two such models fit its 25 MiB for all pipelines, and one fits a request to AWS.
 
 STUB_DESCRIPTION = "Serendex: stands in for a replaced model, so that a restored index still takes writes"
 
