@@ -15,12 +15,14 @@ from typing import Any
 
 from serendex_indexer.load import notation
 from serendex_indexer.load.notation import Readings
+from serendex_indexer.rewriting import rewritten
 
 Convert = Callable[[Any], Any]
 
 INTEGERS = ("long", "integer", "short", "byte", "unsigned_long")
 FLOATS = ("double", "float", "half_float", "scaled_float")
 DATES = ("date", "date_nanos")
+STRINGS = ("keyword", "text", "match_only_text", "wildcard")
 
 _JAVA_LITERAL = re.compile(r"\s*[-+]?[\d.]+[dDfF]\s*")  # such as 3D
 _FRACTIONAL = (float, decimal.Decimal)
@@ -98,6 +100,12 @@ def to_boolean(value: Any, *, cells: bool) -> Any:
         return value
     truth = notation.boolean(str(value))
     return truth if truth is not None else None if notation.is_missing(str(value)) else value
+
+
+def quoted_if_rewritten(value: Any) -> Any:
+    """A decimal as text, if a pipeline would respell it: 1.10 as 1.1, or 1700000000.123 with an exponent."""
+    at_risk = isinstance(value, _FRACTIONAL) and math.isfinite(value)
+    return str(value) if at_risk and rewritten(str(value), restored=False) != str(value) else value
 
 
 def widened(convert: Convert) -> Convert:

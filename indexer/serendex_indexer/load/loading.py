@@ -15,7 +15,7 @@ from serendex_indexer.cluster import bulk
 from serendex_indexer.cluster.connection import Client, Cluster, connect
 from serendex_indexer.cluster.reading import refresh
 from serendex_indexer.cluster.retries import with_retries
-from serendex_indexer.load.conversion import RowConverter, widened
+from serendex_indexer.load.conversion import STRINGS, RowConverter, quoted_if_rewritten, widened
 from serendex_indexer.load.ids import ContentIds, digest, id_in
 from serendex_indexer.load.schema import CONVERTED, Hints, Schema, choose_schema
 from serendex_indexer.load.sending import Batch, Loaded, Tally, send_all
@@ -81,7 +81,8 @@ def load(
         recover(cluster)
         if target.name is None:
             target = create_target(cluster, index)
-            if any(column.is_prose and _mapped_type(target, hints, name) for name, column in columns.items()):
+            unparsed = [name for name, column in columns.items() if column.is_prose]
+            if any(_mapped_type(target, hints, name) in CONVERTED for name in unparsed):
                 # An index template wants these values parsed after all.
                 columns = _survey(entries, target, hints)
             schema = choose_schema(columns, target, hints)
@@ -124,7 +125,7 @@ def _mapped_type(target: Target, hints: Hints, name: str) -> str | None:
     field = {} if name.split(".")[0] in _METADATA else target.field(name)
     if name in hints.types:
         field = {"type": hints.types[name]}
-    return None if field is None else field["type"] if field.get("type") in CONVERTED else ""
+    return None if field is None else field["type"] if field.get("type") in (*CONVERTED, *STRINGS) else ""
 
 
 def _survey(entries: Iterable[Entry], target: Target, hints: Hints) -> dict[str, Column]:
@@ -175,6 +176,9 @@ class _Encoder:
     def __init__(self, verb: str, id_field: str | None, schema: Schema) -> None:
         self._verb, self._id_field, self._numbers = verb, id_field, schema.numbers
         self._convert, self._content_ids = RowConverter(schema.converters), ContentIds()
+        self._quote = (
+            RowConverter(dict.fromkeys(schema.quoted, quoted_if_rewritten)) if schema.quoted else None
+        )
 
     def batches(self, entries: Iterable[Entry]) -> Iterator[Batch]:
         encoded = (self._encode(number, entry) for number, entry in enumerate(entries, 1))
@@ -190,7 +194,7 @@ class _Encoder:
             document.pop("_routing", None)
             id_field = self._id_field or (None if own_id is None else "_id")
             key = id_in(row, id_field) if id_field else digest(document, self._numbers)
-            return _Encoded(number, row, key, json_line(document))
+            return _Encoded(number, row, key, json_line(self._quote(document) if self._quote else document))
         except (TypeError, ValueError, RecursionError) as error:
             return _Encoded(number, row, reason=str(error))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from serendex_indexer.fields import PREFIX, PROPERTIES
 from serendex_indexer.load import conversion
-from serendex_indexer.load.conversion import DATES, FLOATS, INTEGERS, Convert
+from serendex_indexer.load.conversion import DATES, FLOATS, INTEGERS, STRINGS, Convert
 from serendex_indexer.load.notation import DATE_ORDERS, DECIMAL_MARKS
 from serendex_indexer.load.survey import Column, Style
 from serendex_indexer.load.target import Field, Target
@@ -54,6 +54,8 @@ class Schema:
     new_fields: dict[str, Field] = field(default_factory=dict)
     converters: dict[str, Convert] = field(default_factory=dict)
     numbers: list[str] = field(default_factory=list)
+    quoted: list[str] = field(default_factory=list)
+    """The fields that index a decimal's digits, which the index's pipeline could respell."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -75,6 +77,9 @@ def choose_schema(columns: Mapping[str, Column], target: Target, hints: Hints) -
             raise InputError(f"{name} is already mapped as {found}; another type needs a new index")
     fields = {name: schema.new_fields.get(name) or target.field(name) or {} for name in columns}
     _add_converters(schema, {name: (column, fields[name]) for name, column in columns.items()}, hints)
+    if target.has_pipeline:
+        by_digits = [name for name in columns if fields[name].get("type") in (*STRINGS, *DATES)]
+        schema.quoted = [name for name in by_digits if columns[name].kinds["double"]]
     return schema
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from serendex_indexer.load import notation
+from serendex_indexer.load.conversion import STRINGS
 from serendex_indexer.load.notation import Readings
 
 _LONG = range(-(2**63), 2**63)
@@ -48,7 +49,7 @@ class Column:
     """How many values came as numbers or booleans, and not as text."""
     has_text: bool = False
     is_prose: bool = False
-    """So much of it was words that the rest was not parsed."""
+    """Its text is not parsed any further: it is mapped as text, or so much of it was words."""
     currencies: set[str] = field(default_factory=set)
     fractional_with: set[str] = field(default_factory=set)
     """The decimal marks with which some text has a fraction."""
@@ -104,7 +105,8 @@ def survey(rows: Iterable[Any], mapped_type: Callable[[str], str | None]) -> dic
 
     def column(name: str) -> Column | None:
         if name not in columns and len(columns) < _MOST_FIELDS:
-            columns[name] = None if mapped_type(name) == "" else Column()
+            kind = mapped_type(name)
+            columns[name] = None if kind == "" else Column(is_prose=kind in STRINGS)
         return columns.get(name)
 
     def collect(name: str, value: Any, depth: int) -> None:
@@ -133,7 +135,7 @@ def survey(rows: Iterable[Any], mapped_type: Callable[[str], str | None]) -> dic
             if found := column(str(name)):
                 found.add(values)
                 if found.kinds["text"] >= max(_ENOUGH_TEXT, found.kinds.total() / 2):
-                    found.is_prose = mapped_type(str(name)) is None
+                    found.is_prose |= mapped_type(str(name)) is None
             if found.is_prose if found else name in columns:
                 settled.add(name)
         pending.clear()

@@ -20,6 +20,7 @@ class Target:
     mappings: Mapping[str, Any]
     name: str | None = None
     is_stream: bool = False
+    has_pipeline: bool = False
 
     def field(self, name: str) -> Field | None:
         """A dotted name's mapping: None if the index would add it, and empty if it would not index it."""
@@ -52,7 +53,11 @@ def find_target(cluster: Cluster, index: str) -> Target:
     if "*" in index or "," in index:
         raise InputError(f"{index} is a pattern; name one index, alias or data stream to load into")
     found = describe_all(cluster, index, missing_ok=True)
-    return Target(found[-1].mappings, found[-1].name, bool(found[-1].data_stream)) if found else Target({})
+    if not found:
+        return Target({})
+    last = found[-1]
+    pipelines = {last.final_pipeline, last.settings.get("index.default_pipeline")} - {None, "_none"}
+    return Target(last.mappings, last.name, is_stream=bool(last.data_stream), has_pipeline=bool(pipelines))
 
 
 def create_target(cluster: Cluster, index: str) -> Target:

@@ -61,9 +61,25 @@ def test_the_options_reach_the_reader_and_the_types(cluster, index, run, shop):
     ]
 
 
-def test_no_number_is_altered_on_the_way(cluster, index, run, tmp_path):
+@pytest.fixture
+def pipeline(cluster, index):
+    body = {"processors": [{"set": {"field": "seen", "value": True}}]}
+    cluster.request("PUT", f"/_ingest/pipeline/{index}", body=body)
+    yield index
+    cluster.request("DELETE", f"/{index}", missing_ok=True)
+    cluster.request("DELETE", f"/_ingest/pipeline/{index}")
+
+
+@pytest.mark.parametrize("through_pipeline", [False, True])
+def test_no_number_is_altered_on_the_way(cluster, index, run, tmp_path, pipeline, through_pipeline):
     keyword, seconds = {"type": "keyword"}, {"type": "date", "format": "epoch_second"}
-    create(cluster, index, mappings={"properties": {"v": keyword, "n": keyword, "ts": seconds}})
+    settings = {"default_pipeline": pipeline} if through_pipeline else {}
+    create(
+        cluster,
+        index,
+        settings=settings,
+        mappings={"properties": {"v": keyword, "n": keyword, "ts": seconds}},
+    )
     text = '{"v": 1.10, "n": 123456789012345678901234567890, "ts": 1700000000.123, "note": "\\ud800"}'
     (tmp_path / "a.ndjson").write_text(f'{{"index": {{"_id": "1"}}}}\n{text}\n')
     assert run("load", "a.ndjson", "--index", index).exit_code == 0
