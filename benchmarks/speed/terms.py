@@ -1,12 +1,17 @@
-"""One suggestion beside its rivals, and the 147,000-term dictionary."""
+"""One suggestion beside its baselines, a keystroke, training, and the 147,000-term dictionary."""
 
 import json
+import os
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks.harness import Bench, Row, command, race
 from serendex_indexer.cluster.connection import path
 from serendex_indexer.load import load
+from serendex_models.cache import cache_folder
+from serendex_models.terms.sources.dictionary import WORDNET_FILE, wordnet
 from serendex_models.terms.suggester import Suggester
 
 _QUERIES = 200
@@ -24,7 +29,39 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield Row("`suggest`, one text, the whole command", command("suggest", default, texts[0])[0], "s")
     seconds, _ = command("suggest", default, "--file", bench.data / "terms/clinc150.test.jsonl.gz")
     yield Row("`suggest --file`, 4,500 rows", seconds, "s")
+    yield from catalogue(bench)
     yield from dictionary(bench)
+
+
+def catalogue(bench: Bench) -> Iterator[Row]:
+    """Training is timed with an empty cache of encodings, and again once a hundredth of the foods are new."""
+    cache, model, earlier = (
+        bench.scratch / "cache",
+        bench.scratch / "terms-mined",
+        bench.scratch / "earlier.jsonl",
+    )
+    cache.mkdir()
+    wordnet()
+    shutil.copy(cache_folder() / WORDNET_FILE, cache)
+    earlier.write_text(
+        "".join(json.dumps(row) + "\n" for place, row in enumerate(bench.foods) if place % 100)
+    )
+    with patch.dict(os.environ, SERENDEX_CACHE=str(cache)):
+        for work, file in {
+            "`train terms` on the foods": earlier,
+            "The same again, with 1% new": bench.work / "foods.jsonl.gz",
+        }.items():
+            yield Row(work, command("train", "terms", file, "--text", "title", "--out", model)[0], "s")
+    command(
+        "train", "terms", bench.data / "surprise/products.corpus.jsonl.gz", "--text", "title", "--out", model
+    )
+    # One pass each, since a second would find the corrections cached.
+    shop = Suggester.load(model)
+    typed, described = (
+        _each([row[column] for row in bench.rows(f"terms/shop.{name}")], shop.suggest, rounds=1, warm_up=0)[0]
+        for name, column in (("typed", "typed"), ("described", "text"))
+    )
+    yield Row("A keystroke", typed, "ms", "a description, through the encoder", described, 20)
 
 
 def dictionary(bench: Bench) -> Iterator[Row]:
@@ -57,10 +94,10 @@ def _beside_sentence_transformers(bench: Bench, model: Suggester, texts: Sequenc
         encoder.encode([row["text"] for row in rows]), [row["term"] for row in rows]
     )
 
-    def rival(text: str) -> object:
+    def baseline(text: str) -> object:
         return head.classes_[head.predict_proba(encoder.encode([text]))[0].argsort()[-5:]]
 
-    ours, theirs = _each(texts, model.suggest, rival)
+    ours, theirs = _each(texts, model.suggest, baseline)
     return Row(
         "One suggestion, default model", ours, "ms", "sentence-transformers and a regression", theirs, 3
     )
@@ -75,16 +112,18 @@ def _beside_match(bench: Bench, model: Suggester, texts: Sequence[str]) -> Row:
     load(bench.cluster, ({"term": some[0], "text": " ".join(some)} for some in documents), index=index)
     bench.cluster.request("POST", path(index, "_refresh"))
 
-    def rival(text: str) -> object:
+    def baseline(text: str) -> object:
         body = {"query": {"match": {"text": text}}, "size": 5, "_source": ["term"]}
         return bench.cluster.request("POST", path(index, "_search"), body=body)
 
     # The engine needs thousands of queries before its compiler has done its best.
-    ours, theirs = _each(texts, model.suggest, rival, warm_up=20)
+    ours, theirs = _each(texts, model.suggest, baseline, warm_up=20)
     return Row("One suggestion, `--encoder none`", ours, "ms", "a `match` query to a local engine", theirs, 5)
 
 
-def _each(texts: Sequence[str], *contenders: Callable[[str], object], warm_up: int = 1) -> list[float]:
+def _each(
+    texts: Sequence[str], *contenders: Callable[[str], object], rounds: int = 3, warm_up: int = 1
+) -> list[float]:
     """Each contender's milliseconds for a text."""
     passes = (lambda ask=ask: [ask(text) for text in texts] for ask in contenders)
-    return [1000 * seconds / len(texts) for seconds in race(*passes, rounds=3, warm_up=warm_up)]
+    return [1000 * seconds / len(texts) for seconds in race(*passes, rounds=rounds, warm_up=warm_up)]

@@ -34,6 +34,8 @@ def on_all_cores(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 def highest(values: NDArray[Any], count: int) -> list[tuple[int, float]]:
     """The places and values of the `count` highest positive values, highest first."""
-    places = values.argpartition(-count)[-count:] if len(values) > count else np.arange(len(values))
+    places = (values > 0).nonzero()[0]  # Partitioning is slow where most values are equal.
+    if len(places) > count:
+        places = places.take(values.take(places).argpartition(-count)[-count:])
     ranked = sorted(zip((-values.take(places)).tolist(), places.tolist(), strict=True))
-    return [(place, -value) for value, place in ranked if value < 0]
+    return [(place, -value) for value, place in ranked]

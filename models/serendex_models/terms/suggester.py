@@ -26,8 +26,10 @@ from serendex_models.terms.words import clean, singulars, stem
 
 Kind = Literal["completion", "correction", "prediction"]
 
-_NEGLIGIBLE = 1e-3
+_NEGLIGIBLE = {"completion": 1e-4, "correction": 5e-3, "prediction": 1e-3}
 """By default, a suggestion must have this share of the first one's confidence."""
+_LEAST_MINED = 0.05
+"""By default, the best mined term must be this likely. Below it, a text is near many terms and means none."""
 _REPEATS_THE_TEXT = 0.1
 """Beside predictions, the text as it was typed is worth this share of its confidence."""
 _UNSUPPORTED_CORRECTION = 0.5
@@ -165,7 +167,7 @@ class Suggester:
             text: What has been typed so far. A trailing space ends its last word.
             top: The most suggestions to return.
             min_confidence: The least confidence to return. By default there are no predictions where no term
-                fits, and nothing a thousandth as likely as the first. A value replaces both rules, so 0 gives
+                fits, and nothing that is far less likely than the first. A value replaces both rules, so 0 gives
                 the best guesses for anything but empty input and gibberish.
 
         Returns:
@@ -344,12 +346,13 @@ class Suggester:
             return [], 0
         confidences = self._calibration.shares(scores + self._predictor.bias, len(text))
         confidences *= fit
+        if (mined := self.settings["mined"]) and confidences.max() < _LEAST_MINED and not guess:
+            return [], 0
         if len(self._blocked):
             # What is left when the answer is blocked is seldom an answer: it must be a close second.
             if confidences.argmax() in self._blocked and not guess:
                 confidences[confidences < confidences.max() / 2] = 0
             confidences[self._blocked] = 0
-        mined = self.settings["mined"]
         best = highest(confidences, top + _SPARE_PREDICTIONS * mined)
         return [
             Suggestion(
@@ -399,10 +402,9 @@ def _check_limits(top: int, min_confidence: float | None) -> None:
 
 
 def _shortlist(ranked: list[Suggestion], top: int, min_confidence: float | None) -> list[Suggestion]:
-    if not ranked:
-        return []
-    least = _NEGLIGIBLE * ranked[0].confidence if min_confidence is None else min_confidence
-    return [one for one in ranked[:top] if one.confidence >= least]
+    if min_confidence is None:
+        return [one for one in ranked if one.confidence >= _NEGLIGIBLE[one.kind] * ranked[0].confidence][:top]
+    return [one for one in ranked[:top] if one.confidence >= min_confidence]
 
 
 def _with_confidence(one: Suggestion, confidence: float) -> Suggestion:

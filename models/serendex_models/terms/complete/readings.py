@@ -10,6 +10,7 @@ from serendex_models.terms.complete.index import WordIndex
 from serendex_models.terms.complete.spelling import Speller
 from serendex_models.terms.complete.table import PrefixTable
 from serendex_models.terms.complete.tokens import WORD, fold, gap_between
+from serendex_models.terms.english import FUNCTION_WORDS
 from serendex_models.text import LONGEST_UNSPACED, is_unspaced
 
 # Chances against that of typing the text rightly, set by hand beside those of slips in spelling.py.
@@ -119,7 +120,7 @@ class Reader:
         counts, key = self._counts, typed.words[place].key
         last = typed.unfinished and place == len(typed.words) - 1
         least = _NEGLIGIBLE * max(support, counts[key]) if support else 0
-        if len(key) >= _SHORTEST_DOUBTED or not support:
+        if (len(key) >= _SHORTEST_DOUBTED or not support) and key not in FUNCTION_WORDS:
             for other, chance in self._respellings(key, last, thorough):
                 if (weight := chance * counts[other]) > least:
                     yield _Edit(weight, chance, place, place + 1, (other,))

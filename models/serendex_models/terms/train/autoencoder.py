@@ -17,8 +17,9 @@ from serendex_models.terms.runtime import Floats
 from serendex_models.terms.train.examples import Examples, Links
 from serendex_models.terms.train.network import Stack, descend
 
+# Chosen by cross-validation on the glossaries' training rows. Steps have a least and a most.
 _BATCH = 512
-_PRETRAINING_EPOCHS, _PRETRAINING_STEPS, _PRETRAINING_RATE = 10, (50, 200), 1e-3
+_PRETRAINING_STEPS, _PRETRAINING_RATE = (50, 200), 1e-3
 _MASKED = 0.3
 _TUNING_STEPS, _TUNING_RATE = (30, 2_000), 1e-3
 _TEXTS_OF_A_TERM = 6
@@ -45,10 +46,10 @@ def make_stack(inputs: Tensor, widths: Sequence[int], design: Design) -> Stack:
     return stack
 
 
-def pretrain(stack: Stack, inputs: Tensor, examples: Examples) -> None:
+def pretrain(stack: Stack, inputs: Tensor, examples: Examples, *, epochs: int) -> None:
     """Teach each layer in turn to rebuild a clean text's values from a typed or masked copy's."""
     sources = torch.cat([torch.arange(examples.clean_count), torch.from_numpy(examples.copied)])
-    steps = _steps(len(inputs), _PRETRAINING_EPOCHS, _PRETRAINING_STEPS)
+    steps = _steps(len(inputs), epochs, _PRETRAINING_STEPS)
     stack.eval()
     for depth, layer in enumerate(stack.linears()):
         decoder = torch.nn.Linear(layer.out_features, layer.in_features, device=inputs.device)

@@ -40,6 +40,7 @@ class Recipe:
     english_encoder: str
     wording: bool
     """Whether the code attends to how a text is worded, and to what sets it apart from the other texts."""
+    pretraining_epochs: int
     epochs: int
     typed_copies: int
 
@@ -47,10 +48,18 @@ class Recipe:
 # Chosen by cross-validation on the glossaries' training rows, and on the `tune` rows of benchmarks/terms.
 # A catalogue says little of what things are, so there the encoder's own knowledge matters more.
 GLOSSARY = Recipe(
-    english_encoder="sentence-transformers/all-MiniLM-L12-v2", wording=True, epochs=15, typed_copies=10_000
+    english_encoder="sentence-transformers/all-MiniLM-L12-v2",
+    wording=True,
+    pretraining_epochs=10,
+    epochs=15,
+    typed_copies=10_000,
 )
 MINED = Recipe(
-    english_encoder="sentence-transformers/all-mpnet-base-v2", wording=False, epochs=2, typed_copies=500
+    english_encoder="sentence-transformers/all-mpnet-base-v2",
+    wording=False,
+    pretraining_epochs=2,
+    epochs=2,
+    typed_copies=500,
 )
 
 
@@ -76,7 +85,7 @@ class Sda:
         self._dense = torch.from_numpy(self.inputs.dense).to(device())
         self._pretrained = autoencoder.make_stack(self._dense, self.layers, design)
         if design.pretrain:
-            autoencoder.pretrain(self._pretrained, self._dense, examples)
+            autoencoder.pretrain(self._pretrained, self._dense, examples, epochs=recipe.pretraining_epochs)
 
     def fine_tuned(self, described: Links) -> tuple[Stack, Floats]:
         """A fine-tuned copy, and its code for each text."""

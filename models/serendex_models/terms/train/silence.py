@@ -11,8 +11,9 @@ from serendex_models.terms.confidence import LEAST_KNOWN
 from serendex_models.terms.predictor import Predictor
 from serendex_models.terms.stored import Contents
 
-# Chosen with `python -m benchmarks.terms silence`, on the `tune` descriptions.
-_SILENCED = 0.75
+# The share of the sentences below to silence. On the `tune` descriptions of benchmarks/terms, this is
+# the most that loses under 5% of the right answers.
+_SILENCED = 0.87
 _SOFTNESS = 1
 
 UNRELATED = """

@@ -83,7 +83,7 @@ def test_the_exported_encoder_agrees_with_torch(encoder_folder, encoder):
 def test_onnx_agrees_with_the_network_that_torch_trained(encoder, monkeypatch, least_for_int8, tolerance):
     monkeypatch.setattr(export, "_LEAST_FOR_INT8", least_for_int8)
     examples, features, inputs, dense, stack = prepared(encoder)
-    autoencoder.pretrain(stack, dense, examples)
+    autoencoder.pretrain(stack, dense, examples, epochs=10)
     autoencoder.fine_tune(stack, dense, examples, examples.described, epochs=1)
     codes = autoencoder.codes(stack, dense)
     output = Evidence(examples, codes, inputs, Links(*np.zeros((2, 0), int))).summed(Weights())
@@ -118,7 +118,7 @@ def test_pretraining_draws_typed_copies_towards_their_clean_texts():
         return (codes[examples.clean_count :] * codes[examples.copied]).sum(1).mean()
 
     before, weights = likeness(), [layer.weight.clone() for layer in stack.layers]
-    autoencoder.pretrain(stack, dense, examples)
+    autoencoder.pretrain(stack, dense, examples, epochs=10)
     assert likeness() > before
     assert all((layer.weight != old).any() for layer, old in zip(stack.layers, weights, strict=True))
 
