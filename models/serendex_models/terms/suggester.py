@@ -17,7 +17,7 @@ from serendex_models.terms.complete.index import WordIndex
 from serendex_models.terms.complete.spelling import Speller
 from serendex_models.terms.complete.table import Entry, PrefixTable, entries_of_name
 from serendex_models.terms.complete.tokens import WORD, lower, phrase_key
-from serendex_models.terms.confidence import Calibration
+from serendex_models.terms.confidence import LEAST_KNOWN, Calibration
 from serendex_models.terms.encoder import Encoder
 from serendex_models.terms.english import FUNCTION_WORDS
 from serendex_models.terms.predictor import Predictor
@@ -166,9 +166,9 @@ class Suggester:
         Args:
             text: What has been typed so far. A trailing space ends its last word.
             top: The most suggestions to return.
-            min_confidence: The least confidence to return. By default there are no predictions where no term
-                fits, and nothing that is far less likely than the first. A value replaces both rules, so 0 gives
-                the best guesses for anything but empty input and gibberish.
+            min_confidence: The least confidence to return. By default there are no predictions where no
+                term fits, and nothing far less likely than the first. A value replaces both rules, so 0
+                gives the best guesses for anything but empty input and gibberish.
 
         Returns:
             The suggestions, likeliest first.
@@ -179,12 +179,15 @@ class Suggester:
         _check_limits(top, min_confidence)
         text = clean(text)
         matches = self._completer.complete(text, top)
-        if matches.query_chance == 1:
+        predicted: list[Suggestion] = []
+        fit = 0.0
+        if matches.query_chance < 1:
+            predicted, fit = self._predicted(text, top, guess=min_confidence is not None)
+        if not fit:
             return _shortlist(self._completed(matches, 1, top), top, min_confidence)
-        predicted, fit = self._predicted(text, top, guess=min_confidence is not None)
         described = 1 - matches.query_chance
         found = {one.term.lower(): one for one in self._completed(matches, 1 - described * fit, top + 1)}
-        if fit and (same := found.get(typed := lower(text).strip())) and same.term not in self._pinned:
+        if (same := found.get(typed := lower(text).strip())) and same.term not in self._pinned:
             found[typed] = _with_confidence(same, same.confidence * _REPEATS_THE_TEXT)
         for one in predicted:
             twin = found.get(one.term.lower())
@@ -209,12 +212,11 @@ class Suggester:
             InputError: As for `suggest`.
         """
         _check_limits(top, min_confidence)
-        matches = self._completer.complete(clean(text), top)
-        return (
-            _shortlist(self._completed(matches, 1, top), top, min_confidence)
-            if matches.query_chance == 1
-            else None
-        )
+        text = clean(text)
+        matches = self._completer.complete(text, top)
+        if matches.query_chance == 1 or not self._readable(text, guess=min_confidence is not None):
+            return _shortlist(self._completed(matches, 1, top), top, min_confidence)
+        return None
 
     def correct(self, text: str) -> Suggestion | None:
         """Correct the spelling of a finished query, without the network.
@@ -337,9 +339,9 @@ class Suggester:
 
     def _predicted(self, text: str, top: int, *, guess: bool) -> tuple[list[Suggestion], float]:
         """The best terms, and the chance that any fits. Unless it is to `guess`, they must fit."""
-        corrected, known = self._speller.correct(text)
-        if known is None or not (guess or self._has_content(corrected)):
+        if not (readable := self._readable(text, guess=guess)):
             return [], 0
+        corrected, known = readable
         scores, units = self._predictor.score(corrected)
         fit = self._calibration.fit(float(scores.max()), len(text), known)
         if fit < 0.5 and not guess:
@@ -361,9 +363,12 @@ class Suggester:
             for term, confidence in (self._varied(best) if mined else best)[:top]
         ], fit
 
-    def _has_content(self, text: str) -> bool:
-        """Function words alone describe no product, though "how are you" may be a glossary's entry."""
-        return not self.settings["mined"] or not FUNCTION_WORDS.issuperset(phrase_key(text).split())
+    def _readable(self, text: str, *, guess: bool) -> tuple[str, float] | None:
+        """The corrected text and its known share, unless the network could make nothing of it."""
+        corrected, known = self._speller.correct(text)
+        # Function words alone describe no product, though "how are you" may be one of a glossary's entries.
+        empty = self.settings["mined"] and FUNCTION_WORDS.issuperset(phrase_key(corrected).split())
+        return None if known is None or (not guess and (empty or known < LEAST_KNOWN)) else (corrected, known)
 
     def _varied(self, best: list[tuple[int, float]]) -> list[tuple[int, float]]:
         """Without the phrases that only narrow a better term, as "cream soda" does "soda"."""

@@ -10,7 +10,7 @@ from serendex_models.terms.complete.index import WordIndex
 from serendex_models.terms.complete.readings import Reader, Reading
 from serendex_models.terms.complete.spelling import Speller
 from serendex_models.terms.complete.table import PrefixTable
-from serendex_models.terms.complete.tokens import gap_between, join_keys, lower
+from serendex_models.terms.complete.tokens import gap_between, join_keys, lower, phrase_key
 from serendex_models.terms.english import FUNCTION_WORDS
 from serendex_models.terms.runtime import Flags
 from serendex_models.terms.words import singular
@@ -23,9 +23,11 @@ _SPARE, _SPARE_IF_BLOCKING = 4, 40
 _TYPED_IN_FULL = 3
 _NEXT_WORD = 0.3
 _SHORTEST_WHOLE_WORD = 3
+_WORDS_OF_A_QUERY = 3
+"""So few words, with no function word, are a query if they find a document for each word after the first."""
 _DOCUMENTS_OF_A_QUERY = 2
-"""Two words that this many documents hold are as likely a query as a description. Each further word, and a
-function word, multiplies it by `_MORE_FOR_PROSE`."""
+"""Otherwise, two words that this many documents hold are as likely a query as a description. Each further
+word, and a function word, multiplies it by `_MORE_FOR_PROSE`."""
 _MORE_FOR_PROSE = 4
 _PROSE_WORDS = FUNCTION_WORDS - {"and", "of", "t", "s", "i"}
 _SURELY_A_QUERY = 0.9
@@ -187,17 +189,20 @@ class Completer:
             max(found.by_key.values(), key=lambda match: match.weight),
             [word.key for word in typed.words],
         )
-        prose = not _PROSE_WORDS.isdisjoint(keys[:-1])
-        whole = not typed.unfinished or (
-            len(keys[-1]) >= _SHORTEST_WHOLE_WORD and self._speller.knows(keys[-1])
-        )
         if self._index is None:
             if best.reading.doubtful:
                 return _DOUBTFUL_TERM
+            whole = not typed.unfinished or (
+                len(keys[-1]) >= _SHORTEST_WHOLE_WORD and self._speller.knows(keys[-1])
+            )
             return _START_OF_A_TERM if whole and not self._table.exactly(join_keys(keys)) else 1
-        misspelt = best.reading.chance != 1 and not best.reading.doubtful
-        if best.pinned or not (best.reading.doubtful or prose or (whole and len(keys) > 1 and not misspelt)):
+        prose = len(keys) > _WORDS_OF_A_QUERY or not _PROSE_WORDS.isdisjoint(keys[:-1])
+        if best.pinned:
             return 1
+        if not (prose or best.reading.doubtful):
+            mid_word = typed.unfinished and keys[-1] not in phrase_key(best.text).split()
+            if mid_word or best.reading.chance != 1 or found.total >= len(keys) - 1:
+                return 1
         needed = _DOCUMENTS_OF_A_QUERY * _MORE_FOR_PROSE ** (max(len(keys) - 2, 0) + prose)
         chance: float = found.total / (found.total + needed)
         return 1 if chance >= _SURELY_A_QUERY else chance
