@@ -12,7 +12,7 @@ from serendex_models.terms.english import FUNCTION_WORDS
 from serendex_models.terms.runtime import Floats
 
 # Every word has about as many stored contexts as any other, so they say little of what is popular.
-_WORD_BESIDE_A_TERM, _FUNCTION_WORD = 0.1, 0.001
+_WORD_BESIDE_A_TERM = 0.1
 
 
 def stem(word: str) -> str:
@@ -35,11 +35,11 @@ def mined_completions(
 ) -> tuple[list[Entry], WordIndex]:
     """The model has no index of its documents, but each context that it stores is a piece of one."""
     corpus = read_corpus(contexts)
-    appeal = np.where(corpus.where(FUNCTION_WORDS.__contains__), _FUNCTION_WORD, 1).astype(np.float32)
+    appeal = corpus.where(lambda key: key not in FUNCTION_WORDS).astype(np.float32)
     words = zip(
         corpus.keys, corpus.forms, (corpus.counts * appeal * _WORD_BESIDE_A_TERM).tolist(), strict=True
     )
-    entries = {key: Entry(key, form, weight) for key, form, weight in words if key}
+    entries = {key: Entry(key, form, weight) for key, form, weight in words if weight}
     for term, weight in zip(terms, popularity.tolist(), strict=True):
         entries[phrase_key(term)] = Entry(phrase_key(term), term, weight)
     return list(entries.values()), WordIndex(corpus.keys, corpus.forms, corpus.tokens, appeal)

@@ -11,14 +11,14 @@ import numpy as np
 from serendex_models.terms.english import FUNCTION_WORDS
 from serendex_models.terms.runtime import Floats, Ints
 from serendex_models.terms.segmentation import has_japanese, japanese_pieces
-from serendex_models.terms.words import stem, words
+from serendex_models.terms.words import singular, words
 
 _TOP_OF_A_TERM, _MOST_TERMS = 30, 20
 _CLAUSE_END = re.compile(r"[.,;:!?()\[\]\"…]")
 
 
 class NounFeatures:
-    def __init__(self, names: Sequence[str], stem: Callable[[str], str] = stem) -> None:
+    def __init__(self, names: Sequence[str], stem: Callable[[str], str] = singular) -> None:
         self._stem = stem
         self.numbers = {name: number for number, name in enumerate(names)}
 
@@ -37,7 +37,7 @@ class NounFeatures:
         return np.array(numbers, np.int64), np.ones(len(numbers), np.float32)
 
 
-def nouns(text: str, stem: Callable[[str], str] = stem) -> Iterator[str]:
+def nouns(text: str, stem: Callable[[str], str] = singular) -> Iterator[str]:
     """Japanese nouns come from morphological analysis, and adjacent ones are joined.
 
     English has no analyser here. Its nouns are the words that are not function words, adverbs in -ly or

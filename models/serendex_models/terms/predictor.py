@@ -1,22 +1,19 @@
 """Runs a stored network: from a text to a score for every term."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from serendex_models.terms import stored
+from serendex_models.terms import format_1, stored
 from serendex_models.terms.encoder import Encoder
 from serendex_models.terms.features import WordFeatures
 from serendex_models.terms.noun_features import NounFeatures
 from serendex_models.terms.runtime import Floats, Ints, session
-from serendex_models.terms.words import stem
+from serendex_models.terms.words import singular, stem
 
 
 class Predictor:
-    """`stem` is the function that named the model's word features."""
-
-    def __init__(self, contents: stored.Contents, stem: Callable[[str], str] = stem) -> None:
+    def __init__(self, contents: stored.Contents, *, is_format_1: bool = False) -> None:
         arrays, names, files = contents.arrays, contents.strings["features"], contents.files
         self.bias: Floats = arrays["bias"]
         self.first_unit: Ints = arrays["first_unit"]
@@ -24,9 +21,9 @@ class Predictor:
         self._sizes = np.diff(self._starts)
         self._terms, self._weights = arrays["direct_terms"], arrays["direct_weights"]
         self._features = (
-            WordFeatures(names, arrays["feature_weights"], stem)
+            WordFeatures(names, arrays["feature_weights"], format_1.stem if is_format_1 else stem)
             if contents.settings["method"] == "default"
-            else NounFeatures(names, stem)
+            else NounFeatures(names, format_1.stem if is_format_1 else singular)
         )
         self._network = session(files[stored.NETWORK])
         self.encoder = (

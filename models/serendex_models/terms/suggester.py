@@ -22,7 +22,7 @@ from serendex_models.terms.encoder import Encoder
 from serendex_models.terms.english import FUNCTION_WORDS
 from serendex_models.terms.predictor import Predictor
 from serendex_models.terms.runtime import highest, on_all_cores
-from serendex_models.terms.words import clean, singulars, stem
+from serendex_models.terms.words import clean, singulars
 
 Kind = Literal["completion", "correction", "prediction"]
 
@@ -36,6 +36,8 @@ _UNSUPPORTED_CORRECTION = 0.5
 """The confidence of a correction that finds no document."""
 _LEFT_AS_TYPED = 0.05
 """The weight, in documents, of the chance that real words which find nothing are the ones meant."""
+_CLOSE_SECOND = 0.5
+"""Where the answer is blocked, another guess must have this share of its confidence."""
 _SPARE_PREDICTIONS = 10
 _TEXTS_OF_A_TASK, _TASKS_AHEAD = 32, 64
 
@@ -90,7 +92,7 @@ class Suggester:
         self.terms: list[str] = strings["terms"]
         self._pinned = frozenset(strings.get("pinned", ()) if settings["mined"] else self.terms)
         self._descriptions: list[str] = strings["descriptions"]
-        self._predictor = Predictor(contents, format_1.stem if self._format == 1 else stem)
+        self._predictor = Predictor(contents, is_format_1=self._format == 1)
         firsts = (self._descriptions[unit] for unit in self._predictor.first_unit.tolist())
         self._first_descriptions = dict(zip(self.terms, firsts, strict=True))
         self._calibration = Calibration(**settings["calibration"])
@@ -326,10 +328,13 @@ class Suggester:
     def _completed(self, matches: Matches, share: float, top: int) -> list[Suggestion]:
         """The best matches, which between them have this `share` of the confidence."""
         found: list[Suggestion] = []
+        least_correction = 0.0
         for weight, text, reading, _ in matches.ranked():
             if len(found) == top:
                 break
-            if not self._is_blocked(text):
+            if self._is_blocked(text):
+                least_correction = max(least_correction, weight * _CLOSE_SECOND)
+            elif reading.chance == 1 or weight >= least_correction:
                 kind: Kind = "completion" if reading.chance == 1 else "correction"
                 confidence = min(share * weight / matches.total, 1)
                 found.append(
@@ -351,9 +356,8 @@ class Suggester:
         if (mined := self.settings["mined"]) and confidences.max() < _LEAST_MINED and not guess:
             return [], 0
         if len(self._blocked):
-            # What is left when the answer is blocked is seldom an answer: it must be a close second.
             if confidences.argmax() in self._blocked and not guess:
-                confidences[confidences < confidences.max() / 2] = 0
+                confidences[confidences < confidences.max() * _CLOSE_SECOND] = 0
             confidences[self._blocked] = 0
         best = highest(confidences, top + _SPARE_PREDICTIONS * mined)
         return [

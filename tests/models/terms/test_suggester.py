@@ -129,6 +129,11 @@ def test_a_loaded_model_can_be_saved_even_after_its_folder_is_gone(saved, tmp_pa
     )
 
 
+def test_a_model_of_format_1_corrects_typos_too():
+    found = Suggester.load(STORED / "format-1" / "terms").suggest("bakcup")[0]
+    assert (found.term, found.kind) == ("backup", "correction")
+
+
 def test_a_glossary_is_completed_from_inner_words_and_through_typos():
     assert [
         (one.term, one.kind) for text in ("resto", "sytsem r") for one in terms_model().suggest(text)

@@ -53,22 +53,16 @@ class Matches:
     query_chance: float = 0
     """The chance that the text is a query, not a description. At 1, the network need not be asked."""
 
-    def add(self, key: str, match: Match) -> None:
-        """A singular and its plural are one suggestion, spelt as the commoner."""
-        if not match.pinned and key.isascii():
-            start, _, last = key.rpartition(" ")
-            key = f"{start} {singular(last)}"
-        if known := self.by_key.get(key):
+    def add(self, identity: str, match: Match) -> None:
+        """Matches of one identity become one suggestion, spelt as the heavier."""
+        if known := self.by_key.get(identity):
             lighter, heavier = (known, match) if known.weight < match.weight else (match, known)
             if known.text.replace("-", " ") != match.text.replace("-", " "):
                 match = heavier._replace(weight=heavier.weight + lighter.weight)
-            elif (
-                heavier.reading.chance == 1
-            ):  # Typed hyphens and spaces stay, and the table's are used otherwise.
-                match = match._replace(weight=heavier.weight) if match.reading.chance == 1 else known
             else:
-                match = heavier._replace(text=known.text)
-        self.by_key[key] = match
+                # The same documents, found twice. A composed completion has the hyphens that were typed.
+                match = heavier._replace(text=match.text if match.reading.chance == 1 else known.text)
+        self.by_key[identity] = match
 
     def ranked(self) -> list[Match]:
         return sorted(self.by_key.values(), key=lambda match: -match.weight)
@@ -143,7 +137,7 @@ class Completer:
             weighed.append((weight, entry))
         for weight, entry in weighed:
             match = Match(weight * reading.chance, entry.text, reading, entry.pinned)
-            found.add(entry.identity or entry.key, match)
+            found.add(_identity(entry.name or entry.key) if self._index else entry.text, match)
         return bool(whole) and table.weight(whole) * _TYPED_IN_FULL > rest
 
     def _add_composed(
@@ -165,7 +159,7 @@ class Completer:
         found.total += total * reading.chance
         for word, weight in best:
             match = Match(weight * reading.chance, start + index.forms[word], reading)
-            found.add(join_keys([*keys, index.keys[word]]), match)
+            found.add(_identity(join_keys([*keys, index.keys[word]])), match)
         # Next words are for a word that is plainly over, and a function word alone says too little.
         over |= len(best) == 1 and best[0][0] == number and len(last.key) >= _SHORTEST_WHOLE_WORD
         if number and over and reading.chance == 1 and (before or last.key not in FUNCTION_WORDS):
@@ -173,22 +167,20 @@ class Completer:
             found.total += total * _NEXT_WORD
             for word, weight in best:
                 text = start + last.form + gap_between(last.key, index.keys[word]) + index.forms[word]
-                found.add(
-                    join_keys([*keys, last.key, index.keys[word]]), Match(weight * _NEXT_WORD, text, reading)
-                )
+                key = join_keys([*keys, last.key, index.keys[word]])
+                found.add(_identity(key), Match(weight * _NEXT_WORD, text, reading))
 
     def _support(self, reading: Reading) -> float:
+        """How many documents have all its words. One of the user's own names counts without any."""
         keys = [word.key for word in reading.words]
         weight = self._table.weight(self._table.exactly(join_keys(keys)))
-        if self._index and len(keys) > 1 and all(numbers := [self._index.number(key) or 0 for key in keys]):
-            weight += self._index.companions(numbers[:-1], range(numbers[-1], numbers[-1] + 1), 1)[1]
+        if self._index and all(numbers := [self._index.number(key) or 0 for key in keys]):
+            return max(weight, self._index.lines_with(numbers))
         return weight
 
     def _query_chance(self, typed: Reading, found: Matches) -> float:
-        best, keys = (
-            max(found.by_key.values(), key=lambda match: match.weight),
-            [word.key for word in typed.words],
-        )
+        best = max(found.by_key.values(), key=lambda match: match.weight)
+        keys = [word.key for word in typed.words]
         if self._index is None:
             if best.reading.doubtful:
                 return _DOUBTFUL_TERM
@@ -206,6 +198,12 @@ class Completer:
         needed = _DOCUMENTS_OF_A_QUERY * _MORE_FOR_PROSE ** (max(len(keys) - 2, 0) + prose)
         chance: float = found.total / (found.total + needed)
         return 1 if chance >= _SURELY_A_QUERY else chance
+
+
+def _identity(key: str) -> str:
+    """What a phrase shares with its plural."""
+    start, _, last = key.rpartition(" ")
+    return f"{start} {singular(last)}"
 
 
 def _written(reading: Reading) -> str:

@@ -47,6 +47,10 @@ class WordIndex:
         first = bisect_left(self.keys, prefix)
         return range(first, bisect_left(self.keys, prefix + LAST_CHARACTER, first))
 
+    def lines_with(self, typed: Sequence[int]) -> int:
+        holds = self._holding(typed)
+        return 0 if holds is None else int(np.count_nonzero(holds))
+
     def companions(
         self, typed: Sequence[int], candidates: range, top: int
     ) -> tuple[list[tuple[int, float]], float]:

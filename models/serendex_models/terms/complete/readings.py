@@ -11,7 +11,7 @@ from serendex_models.terms.complete.spelling import Speller
 from serendex_models.terms.complete.table import PrefixTable
 from serendex_models.terms.complete.tokens import WORD, fold, gap_between
 from serendex_models.terms.english import FUNCTION_WORDS
-from serendex_models.text import LONGEST_UNSPACED, is_unspaced
+from serendex_models.text import is_unspaced
 
 # Chances against that of typing the text rightly, set by hand beside those of slips in spelling.py.
 _RESPACED, _RESPACED_NO_SUCH_WORD, _RESPACED_BY_CHANCE = 0.3, 0.9, 0.005
@@ -20,6 +20,7 @@ _NO_SUCH_WORD = 25
 _NEGLIGIBLE = 0.03
 _SHORTEST_DOUBTED = 4
 _MOST_UNKNOWN_WORDS, _EDITS_OF_A_WORD, _MOST_READINGS = 3, 5, 6
+_LONGEST_PIECE = 16
 _CONJUNCTIONS = {"and": "&", "&": "and"}
 
 
@@ -53,7 +54,7 @@ class _Edit(NamedTuple):
 class Reader:
     def __init__(self, table: PrefixTable, index: WordIndex | None, speller: Speller) -> None:
         self._table, self._index, self._speller = table, index, speller
-        named = (entry for entry in table.entries if entry.identity)
+        named = (entry for entry in table.entries if entry.name)
         self._counts = Counter(word for entry in named for word in entry.key.split())
         self._forms: dict[str, str] = {}
         if index is not None:
@@ -100,8 +101,8 @@ class Reader:
 
     def _pieces(self, run: str) -> Iterator[str]:
         """Cuts kana and Han at the longest known words. What starts a word stays whole."""
-        while is_unspaced(run) and self._index and not self._index.starting_with(fold(run)):
-            lengths = range(min(len(run), 2 * LONGEST_UNSPACED), 1, -1)
+        while is_unspaced(run) and self._index and not self._index.starting_with(fold(run[:_LONGEST_PIECE])):
+            lengths = range(min(len(run), _LONGEST_PIECE), 1, -1)
             length = next((length for length in lengths if self._index.number(fold(run[:length]))), 1)
             yield run[:length]
             run = run[length:]
@@ -152,7 +153,7 @@ class Reader:
         return [(other, chance * _NO_SUCH_WORD) for other, chance in found]
 
     def _split(self, key: str, cut: int, place: int, unfinished: bool) -> _Edit | None:
-        """ "icecream" is a known phrase. Most words can be cut into two others by chance."""
+        """A split must give a known phrase, as in "icecream": many words hold two others by chance."""
         halves = first, second = key[:cut], key[cut:]
         rows = (self._table.starting_with if unfinished else self._table.exactly)(f"{first} {second}")
         if rows and (len(second) > 1 or key not in self._counts):
@@ -164,7 +165,7 @@ class Reader:
         return None
 
     def _join(self, typed: Reading, start: int) -> _Edit | None:
-        """ "head phones" is a known word. "pen d" is only the start of one, most likely by chance."""
+        """Joined, "head phones" is a known word. "pen d" only starts one, most likely by chance."""
         key = typed.words[start].key + typed.words[start + 1].key
         if key in self._counts and len(typed.words[start + 1].key) > 1:
             return _Edit(_RESPACED * self._counts[key], _RESPACED, start, start + 2, (key,))

@@ -18,7 +18,7 @@ from serendex_models.text import is_unspaced
 
 # The chance of a slip, against that of typing the word rightly. Set by hand: a swap, or a lost or doubled
 # letter, is likelier than any one of the many wrong or added letters.
-_LIKELY_SLIP, _UNLIKELY_SLIP, _TWO_SLIPS = 0.02, 0.004, 0.0002
+LIKELY_SLIP, _UNLIKELY_SLIP, _TWO_SLIPS = 0.02, 0.004, 0.0002
 _SHORTEST, _SHORTEST_WITH_TWO_SLIPS, _LONGEST = 3, 6, 24
 # Nearly any short string is one slip from some word, so a short corrected word is no sign of sense,
 # unless it is among the commonest.
@@ -115,7 +115,7 @@ class Speller:
             return typed, False
         if unfinished and (endings := self._starting(key)[:_COMPLETIONS_WEIGHED]):
             return self._forms[min(endings, key=self._rank.__getitem__)], True
-        costs = {word: self._rank[word] * _LIKELY_SLIP / chance for word, chance in self.neighbours(key)}
+        costs = {word: self._rank[word] * LIKELY_SLIP / chance for word, chance in self.neighbours(key)}
         if not costs:
             return typed, False
         best = min(costs, key=costs.__getitem__)
@@ -157,4 +157,4 @@ def _slip_chance(typed: str, meant: str) -> float:
             typed[place] == typed[place - 1] and typed[:place] + typed[place + 1 :] == meant
             for place in range(1, len(typed))
         )
-    return _LIKELY_SLIP if likely else _UNLIKELY_SLIP
+    return LIKELY_SLIP if likely else _UNLIKELY_SLIP

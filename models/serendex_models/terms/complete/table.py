@@ -22,19 +22,17 @@ class Entry(NamedTuple):
     """In documents, or their equivalent."""
     pinned: bool = False
     """A glossary's own term."""
-    identity: str = ""
-    """For one of the user's own names, what its entries share. It is empty for a mined phrase."""
+    name: str = ""
+    """The key of `text`, where that is one of the user's own and not a mined phrase."""
     first_when_typed: bool = False
 
 
 def entries_of_name(text: str, weight: float, *, pinned: bool = False) -> list[Entry]:
     """A name under its own key, and under those of its endings: "restore" finds "system restore"."""
-    key = phrase_key(text)
-    # Two of a glossary's terms may share a key, as "re-sign" and "re sign" do, and are still two.
-    identity = text if pinned else key
-    found = [Entry(key, text, weight, pinned, identity, first_when_typed=pinned)]
+    key = name = phrase_key(text)
+    found = [Entry(key, text, weight, pinned, name, first_when_typed=pinned)]
     while len(found) <= _INNER_WORDS and (key := key.partition(" ")[2]):
-        found.append(Entry(key, text, weight * _FROM_INSIDE, pinned, identity))
+        found.append(Entry(key, text, weight * _FROM_INSIDE, pinned, name))
     return found
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from serendex_models.terms.complete.corpus import END, Corpus
-from serendex_models.terms.complete.spelling import Speller
+from serendex_models.terms.complete.spelling import LIKELY_SLIP, Speller
 from serendex_models.terms.english import FUNCTION_WORDS, GENERIC_NOUNS, dictionary_forms
 from serendex_models.terms.runtime import Flags, Floats
 from serendex_models.terms.sources.dictionary import Dictionary
@@ -22,10 +22,10 @@ _VOWELS = str.maketrans("", "", "aeiou")
 _MISSPELT_RATIO, _ABBREVIATED_RATIO = 20, 3
 _SHORTEST_MISSPELT, _LONGEST_UNIT, _LONGEST_ACRONYM = 5, 4, 3
 
-# What an occurrence counts for, chosen on the `tune` rows of benchmarks/terms/queries.csv. People search
+# What an occurrence counts for, set by hand and checked on benchmarks/terms/queries.csv. People search
 # for things, whose names end a run of words, and for brands, which start a line.
 _ENDS_A_RUN, _STARTS_A_LINE, _ELSEWHERE = 1.0, 0.7, 0.15
-_NOT_A_NOUN, _NOT_A_NAME, _FRAGMENT = 0.25, 0.3, 0.002
+_NOT_A_NOUN, _NOT_A_NAME, _DAMAGED = 0.25, 0.3, 0.001
 
 
 @dataclass(frozen=True)
@@ -83,10 +83,10 @@ def make_lexicon(corpus: Corpus, dictionary: Dictionary, function_words: Contain
     appeal = (_ELSEWHERE + _ENDS_A_RUN * ends + _STARTS_A_LINE * starts) * np.maximum(nouns, _NOT_A_NOUN)
     appeal[~content | generic] *= _NOT_A_NAME
     # A short one may be a word in its own right, as "mic" and "app" are.
-    appeal[damaged] *= np.where(
-        corpus.where(lambda key: len(key) > _LONGEST_ACRONYM), _FRAGMENT, _NOT_A_NAME
-    )[damaged]
-    appeal[function | misspelt] = 0
+    appeal[damaged] *= np.where(corpus.where(lambda key: len(key) > _LONGEST_ACRONYM), _DAMAGED, _NOT_A_NAME)[
+        damaged
+    ]
+    appeal[function | (shortened & unpronounceable)] = 0
     things = content & ~damaged & ~generic & (nouns > 0)
     return Lexicon(shown, content, damaged, misspelt, generic, things, (appeal * shown).astype(np.float32))
 
@@ -104,8 +104,10 @@ def _misspelt(doubtful: list[str], counts: dict[str, int]) -> set[str]:
         key
         for key in doubtful
         if len(key) >= _SHORTEST_MISSPELT
-        for other, _ in speller.neighbours(key)
-        if counts[other] >= _MISSPELT_RATIO * counts[key] and key != other + "s" and other != key + "s"
+        for other, chance in speller.neighbours(key)
+        if counts[other] * chance / LIKELY_SLIP >= _MISSPELT_RATIO * counts[key]
+        and key != other + "s"
+        and other != key + "s"
     }
 
 

@@ -24,7 +24,7 @@ MIN_DOCUMENTS = 5
 
 _MINED_TERMS, _KEYWORDS, _QUERIES, _NAMES = 6_000, 30_000, 3_000, 1_000
 _CONTEXT_WORDS = 10
-# The rest were chosen on the `tune` rows of the descriptions in benchmarks/terms.
+# The rest were set by hand, and checked on the `tune` descriptions in benchmarks/terms.
 _LEAST_COHESION, _LONGEST_UNLISTED, _SHORTEST_UNLISTED = 0.3, 3, 3
 _LEAST_NOUN_SHARE = 0.3
 _INSIDE_A_RUN, _LISTED = 0.15, 4

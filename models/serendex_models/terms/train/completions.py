@@ -15,7 +15,7 @@ from serendex_models.terms.sources.mining import MIN_DOCUMENTS
 from serendex_models.terms.stored import Contents
 
 # A phrase is offered for the start of its first word with this share of its documents.
-# Chosen on the rows of benchmarks/terms/queries.csv.
+# Set by hand, and checked on benchmarks/terms/queries.csv.
 _EARLY_PHRASE, _INSIDE_A_RUN, _MOST_PASSED = 0.05, 0.2, 0.9
 # Set by hand. What people have searched for outweighs what the documents say, and the glossary both.
 _LOG_AGAINST_DOCUMENTS, _PIN_AGAINST_OTHERS = 1, 2
@@ -58,10 +58,12 @@ def add_completions(
             for key in map(phrase_key, texts):
                 if key.count(" ") < _WORDS_OF_A_SYNONYM and key != phrase_key(term):
                     weight = _PIN_AGAINST_OTHERS * table.weight(table.starting_with(key)) + 1
-                    others.append(Entry(key, term, weight, pinned=True, identity=term, first_when_typed=True))
+                    others.append(
+                        Entry(key, term, weight, pinned=True, name=phrase_key(term), first_when_typed=True)
+                    )
     contents.strings["entries"] = sorted(map(tuple, [*entries.values(), *others]))
     contents.strings["pinned"] = glossary.terms if glossary else []
-    names = (entry.text for entry in entries.values() if entry.identity)
+    names = (entry.text for entry in entries.values() if entry.name)
     contents.strings["words"] = list(
         dict.fromkeys(_spelling_words(catalogue, names) + contents.strings["words"])
     )

@@ -103,9 +103,10 @@ def test_any_text_is_answered(text):
 
 def test_a_finished_query_is_corrected_only_if_it_is_misspelt():
     corrected = [
-        shop().correct(text) for text in ("Chiken nugets", "brocoli", "Chicken Nuggets", "car", "xqzv")
+        shop().correct(text)
+        for text in ("Chiken nugets", "brocoli", "Chicken Nuggets", "car", "xqzv", "kowalski")
     ]
-    assert [one and one.term for one in corrected] == ["chicken nuggets", "broccoli", None, None, None]
+    assert [one and one.term for one in corrected] == ["chicken nuggets", "broccoli", None, None, None, None]
 
 
 def test_blocking_a_word_blocks_its_plural_and_the_phrases_that_hold_it(tmp_path):

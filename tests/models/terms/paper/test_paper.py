@@ -37,9 +37,9 @@ def test_japanese_nouns_are_found_and_adjacent_ones_joined():
 
 def test_english_nouns_are_joined_within_a_clause_only():
     assert list(nouns("It is quickly mounted on expansion cards, chips")) == [
-        "expan",
+        "expansion",
         "card",
-        "expan card",
+        "expansion card",
         "chip",
     ]
 
