@@ -6,6 +6,7 @@ a slow service cannot hide by slowing the load. The load shares the machine with
 
 import argparse
 import asyncio
+import http.client
 import random
 import re
 import resource
@@ -14,7 +15,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -42,6 +43,11 @@ class Service:
     def megabytes(self) -> float:
         return self.process.memory_info().rss / 2**20
 
+    def metric(self, name: str) -> float:
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request("GET", "/metrics")
+            return float(re.search(rf"\nserendex_{name} (\S+)", connection.getresponse().read().decode())[1])
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -49,6 +55,8 @@ class Outcome:
     p50: float
     p99: float
     refused: int
+    lagging: float
+    """The share of keystrokes that the busy service answered with an earlier one's terms."""
 
     @property
     def saturated(self) -> bool:
@@ -79,10 +87,12 @@ def type_at(service: Service, texts: Sequence[str], *, people: int, seconds: flo
         ]
         return await asyncio.gather(*each)
 
+    before = service.metric("lagging_suggestions_total")
     waits = [wait for person in uvloop.run(crowd()) for wait in person]
     answered = [1000 * wait for wait in waits if wait is not None]
     cuts = statistics.quantiles(answered, n=100)
-    return Outcome(people, cuts[49], cuts[98], len(waits) - len(answered))
+    lagging = (service.metric("lagging_suggestions_total") - before) / len(waits)
+    return Outcome(people, cuts[49], cuts[98], len(waits) - len(answered), lagging)
 
 
 def crowds(service: Service, texts: Sequence[str], *, seconds: float) -> Iterator[Outcome]:
@@ -115,7 +125,9 @@ async def _person(port: int, texts: Sequence[str], seconds: float, draw: random.
         finally:
             connections.put_nowait(connection)
 
-    keys, text, length, when = [], "", 0, time.perf_counter()
+    # Each starts somewhere in a text, or a short run would hold only the first keys of each.
+    text = draw.choice(texts)[:LONGEST]
+    keys, length, when = [], draw.randint(0, len(text)), time.perf_counter()
     end = when + seconds
     while (when := when + draw.expovariate(KEYS_PER_SECOND)) < end:
         if length == len(text):
@@ -147,7 +159,7 @@ def main() -> None:
         for outcome in crowds(service, texts, seconds=options.seconds):
             print(
                 f"{outcome.people} people: p50 {outcome.p50:.1f} ms, p99 {outcome.p99:.1f} ms, "
-                f"{outcome.refused} refused, {service.megabytes:.0f} MB"
+                f"{outcome.refused} refused, {outcome.lagging:.0%} lagging, {service.megabytes:.0f} MB"
             )
 
 

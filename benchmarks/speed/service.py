@@ -51,12 +51,8 @@ def typing(bench: Bench) -> Iterator[Row]:
     ) as service:
         wait_for_snapshot(service)
         yield from keystrokes(bench, service, index)
-        yield from _crowds(
-            service, "a shop's queries", [row["query"] for row in bench.rows("terms/shop.typed")]
-        )
-        yield from _crowds(
-            service, "descriptions", [row["text"] for row in bench.rows("terms/shop.described")]
-        )
+        for name, texts in typed_texts(bench).items():
+            yield from crowds(service, name, texts)
         yield Row("The service's memory after that", service.megabytes, "MB")
 
 
@@ -76,10 +72,8 @@ def fill_shop(bench: Bench, index: str) -> None:
 
 def wait_for_snapshot(service: typists.Service) -> None:
     for _ in range(120):
-        with closing(http.client.HTTPConnection("127.0.0.1", service.port)) as connection:
-            connection.request("GET", "/metrics")
-            if b"serendex_words_in_memory 1" in connection.getresponse().read():
-                return
+        if service.metric("words_in_memory"):
+            return
         time.sleep(1)
     raise SystemExit("the service did not read the index's words")
 
@@ -135,15 +129,25 @@ def _exchange_ms(connection: socket.socket, request: bytes) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def _crowds(service: typists.Service, name: str, texts: Sequence[str]) -> Iterator[Row]:
+def typed_texts(bench: Bench) -> dict[str, list[str]]:
+    """Many different texts, since a few would all be answered from the service's cache."""
+    draw = random.Random(0)
+    titles = (re.findall(r"\w+", row["title"].lower()) for row in bench.rows("surprise/products.corpus"))
+    starts = ((words, draw.randrange(len(words))) for words in titles if words)
+    return {
+        "product queries": [" ".join(words[at : at + draw.randint(1, 3)]) for words, at in starts],
+        "descriptions": [row["text"] for row in bench.rows("terms/dictionary.train")],
+    }
+
+
+def crowds(service: typists.Service, name: str, texts: Sequence[str]) -> Iterator[Row]:
     outcomes = list(typists.crowds(service, texts, seconds=CROWD_SECONDS))
-    served = max((outcome.people for outcome in outcomes if not outcome.saturated), default=0)
-    yield Row(
-        f"People typing {name} at once, five keys a second, p99 under {typists.MAX_P99_MS} ms",
-        served,
-        "people",
-    )
-    yield Row("Fifty of them, p99", outcomes[0].p99, "ms")
+    yield Row(f"Fifty people typing {name}, five keys a second, p99", outcomes[0].p99, "ms")
+    if served := [outcome for outcome in outcomes if not outcome.saturated]:
+        yield Row(
+            f"The most people served with p99 under {typists.MAX_P99_MS} ms", served[-1].people, "people"
+        )
+        yield Row("Their keystrokes that got an earlier one's terms", 100 * served[-1].lagging, "%")
 
 
 def _calls(bench: Bench) -> dict[str, list[Call]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from serendex.service.index import ServedIndex
+from serendex.service.keystrokes import Keystrokes
 from serendex.service.metrics import Metrics
 from serendex.service.settings import Settings
 from serendex.service.visibility import Visibility
@@ -17,7 +18,6 @@ from serendex_models.progress import log
 
 if TYPE_CHECKING:
     from serendex_models.surprise.model import SurpriseModel
-    from serendex_models.terms.suggester import Suggester
 
 _CHECK_SECONDS = 1.0
 
@@ -27,20 +27,22 @@ class Backend:
         self.settings = settings
         self.metrics = Metrics()
         # Each queue holds about a second of its work. These sizes are judgement, not tuned.
-        self.suggesting = Workers(threads=min(os.cpu_count() or 1, 4), queue=128)
+        self._predicting = Workers(threads=min(os.cpu_count() or 1, 4), queue=128)
         self.scoring = Workers(threads=1, queue=64)
         self.searching = Workers(threads=16, queue=128)
         self._counting = Workers(threads=8, queue=128)
         self.index = ServedIndex(settings.index, settings) if settings.index else None
         self.visibility = Visibility(self.index, self._counting) if self.index else None
-        self.terms: Watched[Suggester] | None = None
+        self.terms: Watched[Keystrokes] | None = None
         self.surprise: Watched[SurpriseModel] | None = None
         if settings.terms:
             from serendex_models.terms import suggester
 
-            def load(folder: Path) -> "Suggester":
+            def load(folder: Path) -> Keystrokes:
                 blocked = suggester.read_blocked(settings.blocked) if settings.blocked else ()
-                return suggester.Suggester.load(folder, blocked=blocked)
+                return Keystrokes(
+                    suggester.Suggester.load(folder, blocked=blocked), self._predicting, self.metrics
+                )
 
             self.terms = Watched(settings.terms, load, also=settings.blocked)
         if settings.surprise:
@@ -89,7 +91,7 @@ class Backend:
             yield
         finally:
             stop.set()
-            for workers in (self.suggesting, self.scoring, self.searching, self._counting):
+            for workers in (self._predicting, self.scoring, self.searching, self._counting):
                 workers.close()
 
     def _log_mismatch(self) -> None:

@@ -20,6 +20,11 @@ class Metrics:
         self.empty_suggestions = Counter(
             "serendex_empty_suggestions", "Typed texts that got no suggestion.", registry=self.registry
         )
+        self.lagging_suggestions = Counter(
+            "serendex_lagging_suggestions",
+            "Texts that got an earlier keystroke's terms, under load.",
+            registry=self.registry,
+        )
         self.rescued_searches = Counter(
             "serendex_rescued_searches",
             "Searches for other words than those sent.",

@@ -51,8 +51,7 @@ def search_routes(backend: Backend, index: ServedIndex, visibility: Visibility) 
     async def search(query: Annotated[schemas.SearchQuery, Query()]) -> schemas.SearchReply:
         """Matches for `q`, with the surprising ones lifted."""
         target = index.available()
-        terms = backend.terms.current if backend.terms and query.rescue else None
-        terms = terms if hasattr(terms, "predict") else None
+        terms = backend.terms.current.model if backend.terms and query.rescue else None
         options = query.model_dump(include={"strength", "size", "offset"})
 
         def work() -> schemas.SearchReply:

@@ -9,19 +9,20 @@ from pydantic import ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from serendex.service.backend import Backend
+from serendex.service.keystrokes import Keystrokes
 from serendex.service.schemas import Suggestions, SuggestQuery
 from serendex.service.visibility import Visibility
 from serendex.service.watched import Watched
 
 if TYPE_CHECKING:
-    from serendex_models.terms.suggester import Suggester, Suggestion
+    from serendex_models.terms.suggester import Suggestion
 
 _PATH = "/suggest"
 _SPARE = 3  # Where some terms find no document, this many times as many are tried.
 
 
 class SuggestRoute:
-    def __init__(self, backend: Backend, terms: "Watched[Suggester]") -> None:
+    def __init__(self, backend: Backend, terms: Watched[Keystrokes]) -> None:
         self._backend = backend
         self._terms = terms
         self.router = APIRouter()
@@ -66,10 +67,7 @@ class SuggestRoute:
         return Response(orjson.dumps({"suggestions": replies}), media_type="application/json")
 
     async def _candidates(self, query: SuggestQuery, top: int) -> list["Suggestion"]:
-        model = self._terms.current
-        return await self._backend.suggesting.run(
-            lambda: model.suggest(query.q, top=top, min_confidence=query.min_confidence)
-        )
+        return await self._terms.current.suggest(query.q, top, query.min_confidence)
 
     async def _visible(
         self, found: list["Suggestion"], query: SuggestQuery, visibility: Visibility
