@@ -144,7 +144,10 @@ class ServedIndex:
             return None
         writes = {"writes": {"sum": {"field": "_seq_no"}}}
         body = {"size": 0, "aggs": {"indices": {"terms": {"field": "_index", "size": 1000}, "aggs": writes}}}
-        return reading.search(self._probing, self.name, body).get("aggregations", {})
+        try:
+            return reading.search(self._probing, self.name, body).get("aggregations", {})
+        except ClusterError:  # Searches work without it.
+            return None
 
 
 class _NoFieldsError(InputError):

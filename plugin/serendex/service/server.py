@@ -65,6 +65,8 @@ def _limited_protocol(max_connections: int) -> type[asyncio.Protocol]:
     class LimitedProtocol(HttpToolsProtocol):
         """uvicorn's fast protocol, which by itself waits for a head without limit of time or size."""
 
+        _in_body = False  # A refused body may go on arriving after its reply.
+
         def connection_made(self, transport: Any) -> None:
             super().connection_made(transport)
             self._start_waiting()
@@ -74,19 +76,24 @@ def _limited_protocol(max_connections: int) -> type[asyncio.Protocol]:
                 oldest.transport.abort()
 
         def data_received(self, data: bytes) -> None:
-            if self in waiting:
+            if self in waiting and not self._in_body:
                 room = MAX_HEAD - self._head_bytes
                 head, data = data[:room], data[room:]
                 self._head_bytes += len(head)
                 super().data_received(head)
-                if data and self in waiting and not self.transport.is_closing():
+                if data and self in waiting and not (self._in_body or self.transport.is_closing()):
                     self.send_400_response(f"The request line and headers are over {MAX_HEAD:,} bytes.")
             if data and not self.transport.is_closing():
                 super().data_received(data)
 
         def on_headers_complete(self) -> None:
             self._stop_waiting()
+            self._in_body = True
             super().on_headers_complete()
+
+        def on_message_complete(self) -> None:
+            self._in_body = False
+            super().on_message_complete()
 
         def on_response_complete(self) -> None:
             if not (self.pipeline or self.transport.is_closing()):

@@ -98,6 +98,7 @@
       expiry = text === input.value ? null : setTimeout(show, OUTDATED_MS, []);
       shown = { text, terms: suggestions.map(({ term }) => term) };
       list.replaceChildren(...suggestions.map(option));
+      if (open && !list.isConnected) attach();
       if (list.isConnected) list.togglePopover(open);
       for (const type of ["scroll", "resize"]) (open ? addEventListener : removeEventListener)(type, place, true);
       if (open) place();
@@ -183,19 +184,25 @@
       event.preventDefault();
     }
 
+    // Not beside the input, where it would upset the site's selectors.
+    const attach = () => (input.closest("dialog, [popover], main, body") ?? root).append(list, status);
+    const focused = () => root.activeElement === input;
+
     enhanced.add(input);
     list.ariaLabel = "Suggestions";
     if (!root.adoptedStyleSheets.includes(sheet)) root.adoptedStyleSheets.push(sheet);
-    // Not beside the input, where it would upset the site's selectors.
-    (input.closest("dialog, [popover], main, body") ?? root).append(list, status);
     Object.assign(input, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: false }).setAttribute("aria-controls", id);
     // Input during composition is not ignored: Android keyboards compose every word.
     input.addEventListener("input", () => {
       activate(-1);
-      if (input.matches(":focus")) suggest();
+      if (focused()) suggest();
     });
     input.addEventListener("keydown", pressed);
-    input.addEventListener("blur", close);
+    input.addEventListener("focus", attach);
+    input.addEventListener("blur", () => {
+      close();
+      for (const added of [list, status]) added.remove();
+    });
     // A press on the list must not blur the input, or the list would be gone before the click.
     list.addEventListener("mousedown", (event) => event.preventDefault());
     // The browser's own list would cover ours. But it restores text after Back only with autocomplete on.
@@ -203,7 +210,8 @@
       input.addEventListener("input", () => (input.autocomplete = "off"));
       for (const type of ["blur", "serendex-search"]) input.addEventListener(type, () => input.removeAttribute("autocomplete"));
     }
-    if (input.matches(":focus") && input.value !== input.defaultValue) suggest();
+    if (focused()) attach();
+    if (focused() && input.value !== input.defaultValue) suggest();
     return close;
   }
 

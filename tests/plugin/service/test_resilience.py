@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,6 +17,7 @@ import pytest
 from serendex.service import server
 from serendex_indexer.cluster.connection import Cluster
 from serendex_indexer.cluster.local import free_port
+from serendex_models.terms.suggester import Suggester
 from tests.support.corpus import surprise_model
 from tests.support.glossary import terms_model
 from tests.support.programs import serving
@@ -191,6 +193,26 @@ def test_searches_past_the_queue_are_shed_and_suggestions_go_on(whole, relay):
             statuses = [search.result().status_code for search in searches]
         assert set(statuses) == {200, 503}
         assert web.get("/search?q=chips").status_code == 200
+
+
+def test_while_the_network_is_busy_a_keystroke_gets_the_terms_of_an_earlier_one(whole, monkeypatch):
+    gate, suggest = threading.Event(), Suggester.suggest
+    with served(terms=whole["terms"]) as web, ThreadPoolExecutor(4) as pool:
+        earlier = web.get("/suggest?q=thin+fried+salty+sli").json()
+        monkeypatch.setattr(
+            Suggester, "suggest", lambda *given, **named: gate.wait(30) and suggest(*given, **named)
+        )
+        try:
+            others = [pool.submit(web.get, f"/suggest?q=unwanted+email+{number}") for number in range(4)]
+            time.sleep(1)  # For them to arrive.
+            assert web.get("/suggest?q=thin+fried+salty+slices").json() == earlier
+            assert web.get("/suggest?q=pota").json()["suggestions"][0]["term"] == "potato chips"
+            assert not any(other.done() for other in others)
+        finally:
+            gate.set()
+        assert all(other.result().is_success for other in others)
+        assert web.get("/suggest?q=thin+fried+salty+slices").is_success
+        assert metric(web, "lagging_suggestions_total") == 1
 
 
 def test_only_a_few_bodies_are_held_at_once(whole):

@@ -67,6 +67,20 @@ def test_hits_are_the_functions_with_only_the_given_fields(
     ]
 
 
+@pytest.mark.parametrize(("text", "kind"), [(SALTY["q"], "terms"), ("potatoe chips", "spelling")])
+def test_a_search_that_finds_nothing_is_rescued_and_counted(web, text, kind):
+    name = f'rescued_searches_total{{kind="{kind}"}}'
+    before = metric(web, name)
+    rescued, literal, wanted = (
+        web.get("/search", params=params).json()
+        for params in ({"q": text}, {"q": text, "rescue": False}, {"q": "potato chips"})
+    )
+    assert rescued["rescue"] == {"kind": kind, "terms": ["potato chips"]}
+    assert rescued["total"] == wanted["total"]
+    assert (literal["rescue"], literal["all_words"], wanted["rescue"]) == (None, False, None)
+    assert metric(web, name) == before + 1
+
+
 def test_callers_cannot_choose_the_index_the_fields_or_the_query(web):
     for name in ("index", "fields", "show", "_source", "source", "filter"):
         for route in ("/search?q=a", "/discover?q=a", "/similar?id=1", "/suggest?q=a", "/explain?q=a"):
@@ -87,7 +101,8 @@ def test_a_hit_can_say_which_of_its_words_clash(web):
         for side in (0, 1)
     ]
     assert marked == [side.words for side in surprise_model().explain(ODD).sides]
-    assert len(clash["sides"]) == len(clash["names"]) == 2
+    assert clash["names"] == [side.name for side in surprise_model().explain(ODD).sides]
+    assert len(clash["sides"]) == 2
 
 
 def test_score_and_explain_are_the_models(web):
@@ -130,6 +145,7 @@ def test_a_large_body_is_refused_before_it_is_sent(web):
 def test_other_bodies_past_a_limit_are_refused(web):
     headers = {"content-type": "application/json"}
     assert web.post("/score", content=(b" " * 2**16 for _ in range(17)), headers=headers).status_code == 413
+    assert web.post("/score", content=b" " * 2**25, headers=headers).status_code == 413
     assert "Content-Type" in web.post("/score", data={"texts": "chips"}).json()["detail"]
     assert web.post("/score", json={"texts": [""] * 1001}).status_code == 422
     for body in (b"[" * 10**5, b"\xff", b'{"\\ud800": NaN}'):
@@ -174,7 +190,7 @@ def test_metrics_count_routes_and_hold_no_text(web):
 
 def test_a_crash_is_logged_without_what_was_typed(web, monkeypatch, caplog):
     for method in ("suggest", "complete"):
-        monkeypatch.setattr(Suggester, method, lambda _, text, **options: {}[text], raising=False)
+        monkeypatch.setattr(Suggester, method, lambda _, text, **options: {}[text])
     monkeypatch.setattr(logging.getLogger("serendex"), "handlers", [caplog.handler])
     reply = web.get("/suggest?q=private")
     assert reply.status_code == 500

@@ -66,6 +66,7 @@ def test_only_terms_that_find_visible_documents_are_suggested(hiding, relay, set
         for term in suggested(web, SALTY, min_confidence=0, top=20):
             assert web.get("/search", params={"q": term, "rescue": False}).json()["all_words"]
         assert not any("spam" in suggested(web, text, min_confidence=0) for text in texts)
+        assert "spam" not in web.get("/search", params={"q": texts[1]}).raise_for_status().text.lower()
         go_away(web, relay)
         assert not any("spam" in suggested(web, text, min_confidence=0) for text in texts)
 

@@ -234,7 +234,7 @@ def test_the_elements_parts_can_be_styled(tab, visit):
 def test_late_replies_are_shown_during_steady_typing(tab, visit, service):
     visit(DOCUMENTED)
     service.delay, text = 0.4, "a long description"
-    tab.evaluate(f"Boolean(seen = [], oninput = () => seen.push({OFFERED}[0] ?? null))")
+    tab.evaluate(f"Boolean(window.seen = [], oninput = () => seen.push({OFFERED}[0] ?? null))")
     type_in(tab, text, delay=120)
     earlier = [first.removesuffix(" one") for first in tab.evaluate("seen") if first]
     assert len(set(earlier)) > 2
@@ -248,7 +248,7 @@ def test_with_a_hanging_service_old_suggestions_close_and_requests_are_aborted(t
     tab.wait_for(f"{OFFERED}[0] ?? null", "tea one")
     service.hanging = True
     spy = "(url, options) => (signals.push(options.signal), real(url, options))"
-    tab.evaluate(f"Boolean(signals = [], real = fetch, fetch = {spy})")
+    tab.evaluate(f"Boolean(window.signals = [], window.real = fetch, fetch = {spy})")
     tab.type(" for two")
     assert tab.evaluate("signals.filter(({aborted}) => !aborted).length") <= 4
     tab.wait_for(OFFERED, [])

@@ -5,6 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from serendex_indexer.cluster.connection import Cluster
+from tests.support.corpus import surprise_model
 from tests.support.serving import HOSTILE, Relay, served
 from tests.support.shop import fill, snacks
 
@@ -96,12 +97,35 @@ def test_the_slider_reorders_live_and_the_url_keeps_the_state(page, web):
     expect(page.get_by_role("combobox")).to_have_value("potato chips")
 
 
-def test_clashing_words_are_marked_with_their_topics(page):
+def test_clashing_words_are_marked_after_an_emoji(page):
     # The title starts with an emoji, which Python counts as one character and JavaScript as two.
     page.goto("/?q=window.broken")
     hit = page.locator("#boosted .hit").first
     expect(hit.locator("mark")).to_have_text(["Guitar", "Banjo", "Pretzels", "Popcorn"])
     expect(hit.locator(".thing")).to_have_count(2)
+
+
+def test_only_a_clash_that_the_model_sees_is_marked_and_its_two_things_are_named(page, web):
+    hits = web.get("/search?q=potato+chips&size=50&explain=true").json()["hits"]
+    names = [
+        " meets ".join(side.name for side in surprise_model().explain(hit["fields"]["title"]).sides)
+        for hit in hits
+    ]
+    assert any(names)
+    assert not all(names)
+    page.goto("/?q=potato+chips&size=50")
+    expect(page.locator("#boosted .clash")).to_have_text(names)
+    expect(page.locator("#boosted .hit:has(mark)")).to_have_count(sum(map(bool, names)))
+
+
+def test_a_rescued_search_says_so_and_has_a_way_back(page, box):
+    box.fill(SALTY)
+    box.press("Enter")
+    heading = page.get_by_role("heading", level=2)
+    expect(heading).to_have_text("Showing results for “potato chips”")
+    page.get_by_role("link", name=f"Search instead for “{SALTY}”").click()
+    expect(heading).to_have_text(f"Results for “{SALTY}”")
+    expect(box).to_have_value(SALTY)
 
 
 def test_surprise_me_more_like_this_and_back(page, box, web):
