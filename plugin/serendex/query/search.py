@@ -1,11 +1,13 @@
 """`search`: a boosted full-text search in one call, which a terms model rescues when it finds too little."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from math import sqrt
+from typing import TYPE_CHECKING, Any
 
-from more_itertools import interleave_longest, unique_everseen
+from more_itertools import unique_everseen
 
+from serendex.query.rescue import FEW_HITS, SENTENCE_WORDS, Prediction, Rescue, corrected, predicted
 from serendex.query.results import Filter, Results, Source, fetch, fetch_all, filtered, paging
 from serendex.query.target import Fields, Target, locate
 from serendex_indexer.cluster import reading
@@ -17,29 +19,7 @@ from serendex_models.errors import InputError
 if TYPE_CHECKING:
     from serendex_models.terms.suggester import Suggester
 
-# A text with fewer hits than this may be a misspelling that a few documents share. It is corrected only if
-# the correction finds this many times more. Both are judgement, not measured.
-_FEW_HITS = 3
-_CORRECTION_FACTOR = 20
-# Chosen on the descriptions in benchmarks/ranking/products.csv.
-_PREDICTED_TERMS = 10
-_SEARCHED_TERMS = 5
-# A text of this many words is a sentence rather than keywords, and wants at least a page of hits.
-_SENTENCE_WORDS = 7
-_PAGE = 10
-
-
-@dataclass(frozen=True)
-class Rescue:
-    """What was searched for in place of the text.
-
-    Attributes:
-        kind: "spelling" for the corrected text, "terms" for the terms that the text describes.
-        terms: The corrected text, or the terms with the likeliest first. Each finds documents.
-    """
-
-    kind: Literal["spelling", "terms"]
-    terms: tuple[str, ...]
+_PAGE = 10  # A sentence should find at least this many documents.
 
 
 @dataclass(frozen=True)
@@ -105,8 +85,11 @@ def search(
     if target.matcher.semantic:  # Such a field finds its hits by meaning, whichever words they hold.
         return run.any_word(text)
     found = run.all_words(text)
-    if terms is not None and found.total < _FEW_HITS and (rescued := _rescued(run, text, terms, found.total)):
-        return rescued
+    if terms is not None and found.total < FEW_HITS:
+        if correction := corrected(terms, text, found.total, run.count):
+            return run.all_words(correction, Rescue("spelling", (correction,)))
+        if not found.total and (prediction := predicted(terms, text, run.count)):
+            return run.any_term(prediction)
     if not found.total:
         return run.any_word(text, some_have_all=False)
     return run.any_word(text) if partial or run.matched_by_chance(text, found.total) else found
@@ -122,12 +105,9 @@ def count(
         return []
     cluster, target = locate(client, index, fields, None)
     # A search for each is faster than one aggregation, as the engine caches each count by itself.
-    bodies = [_counting(filtered(target.matcher.all_words(text), filter)) for text in texts]
+    queries = [filtered(target.matcher.all_words(text), filter) for text in texts]
+    bodies = [{"query": query, "size": 0, "track_total_hits": True} for query in queries]
     return [found.total for found in fetch_all(cluster, target, bodies, source=False)]
-
-
-def _counting(query: Clause) -> dict[str, Any]:
-    return {"query": query, "size": 0, "track_total_hits": True}
 
 
 @dataclass(frozen=True)
@@ -156,29 +136,30 @@ class _Search:
         body = self._body(query, boost, among=matcher.all_words(text) if matcher.lexical else None)
         return self._fetch(body, all_words=False)
 
-    def predicted(self, confidences: Mapping[str, float]) -> Matches:
-        """The likeliest terms take turns, so that the first hits show each of the model's guesses.
+    def any_term(self, prediction: Prediction) -> Matches:
+        """The documents of the likeliest terms, ranked by all the predicted terms that they hold.
 
-        Within one term, a document that also holds other likely terms comes first.
+        Each term's best hit comes right after the first, so that one page shows all the model's guesses.
         """
+        terms, confidences = prediction
         each = {term: self.target.matcher.all_words(term) for term in confidences}
-        related = [{"bool": {"must": [each[term]], "boost": confidences[term] ** 0.5}} for term in each]
-        terms, start = list(each)[:_SEARCHED_TERMS], self.page["from"]
-        end = start + self.page["size"]
-        bodies = [
-            {**self._body({"bool": {"must": related[at], "should": related}}), "size": end}
-            for at in range(len(terms))
-        ]
-        union = filtered(any_of([each[term] for term in terms]), self.filter)
-        bodies.append(_counting(union))
-        *found, whole = fetch_all(self.cluster, self.target, bodies, self.source)
-        turns = interleave_longest(*(results.hits for results in found))
-        hits = list(unique_everseen(turns, key=lambda hit: (hit.index, hit.id)))[start:end]
-        return Matches(whole.total, whole.exact, hits, True, Rescue("terms", tuple(terms)))
+        # The square root lets two fair guesses outweigh one good one.
+        evidence = [{"bool": {"must": [each[term]], "boost": sqrt(confidences[term])}} for term in each]
+
+        def body(among: Sequence[str], size: int) -> dict[str, Any]:
+            query = {"bool": {"should": evidence, "filter": [any_of([each[term] for term in among])]}}
+            return {**self._body(query), "size": size}
+
+        start, end = self.page["from"], self.page["from"] + self.page["size"]
+        bodies = [{**body(terms, end), "track_total_hits": True}, *(body([term], 1) for term in terms)]
+        found, *by_term = fetch_all(self.cluster, self.target, bodies, self.source)
+        order = [*found.hits[:1], *(hit for best in by_term for hit in best.hits), *found.hits]
+        hits = list(unique_everseen(order, key=lambda hit: (hit.index, hit.id)))[start:end]
+        return Matches(found.total, found.exact, hits, True, Rescue("terms", terms))
 
     def matched_by_chance(self, text: str, hits: int) -> bool:
         """Whether the text is a sentence whose words a few documents hold, but none as a phrase."""
-        if hits >= _PAGE or len(text.split()) < _SENTENCE_WORDS:
+        if hits >= _PAGE or len(text.split()) < SENTENCE_WORDS:
             return False
         phrase = filtered(self.target.matcher.phrase(text), self.filter)
         return not reading.count(self.cluster, self.target.index, phrase)
@@ -197,17 +178,3 @@ class _Search:
         exact = {"track_total_hits": True} if all_words else {}
         found = fetch(self.cluster, self.target, {**body, **self.page, **exact}, self.source)
         return Matches(found.total, found.exact, found.hits, all_words, rescue)
-
-
-def _rescued(run: _Search, text: str, model: "Suggester", own_hits: int) -> Matches | None:
-    """The results for the corrected text or else, if the text finds nothing, for the terms it describes."""
-    if correction := model.correct(text):
-        found = run.all_words(correction.term, Rescue("spelling", (correction.term,)))
-        if found.total > _CORRECTION_FACTOR * own_hits:
-            return found
-    if own_hits:
-        return None
-    likely = model.predict(text, top=_PREDICTED_TERMS)
-    counts = run.count([guess.term for guess in likely])
-    confidences = {guess.term: guess.confidence for guess, hits in zip(likely, counts, strict=True) if hits}
-    return run.predicted(confidences) if confidences else None
