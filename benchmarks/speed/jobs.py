@@ -31,7 +31,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     rounds = [_round(bench, model, rows) for _ in range(1 + ROUNDS)][1:]
     cost = {name: 1e6 * statistics.median(each[name] for each in rounds) / len(rows) for name in rounds[0]}
     work = "`reindex` in place"
-    yield Row(work, cost["reindex"], UNIT, "`_update_by_query` with no pipeline", cost["bare"], 0.5)
+    yield Row(work, cost["reindex"], UNIT, "`_update_by_query` with no pipeline", cost["bare"], 0.55)
     yield Row(
         work,
         cost["reindex"],

@@ -111,7 +111,10 @@ def _check(
 
 def _pending(cluster: Cluster, index: Index, installed: Installation, options: JobOptions) -> dict[str, Any]:
     """A query for the documents that need a score, or may."""
-    stale = stale_query(cluster, index, installed)
+    unscored = {"bool": {"must_not": [fields.scored(installed), fields.failed(installed)]}}
+    # Before the first job nothing can have been edited since scoring, and the query needs no script.
+    any_scored = count(cluster, index.name, fields.scored(installed), terminate_after=1)
+    stale = stale_query(cluster, index, installed) if any_scored else unscored
     if stale is None and options.model:
         return {"match_all": {}}
     if stale is None:
@@ -119,7 +122,7 @@ def _pending(cluster: Cluster, index: Index, installed: Installation, options: J
             "This cluster forbids the query that finds documents edited after scoring, so those are left as "
             "they are; `model` finds them from here."
         )
-        stale = {"bool": {"must_not": [fields.scored(installed), fields.failed(installed)]}}
+        stale = unscored
     if options.model or failures_are_curable(cluster, index.name, installed):
         return {"bool": {"should": [stale, fields.failed(installed)]}}
     return stale

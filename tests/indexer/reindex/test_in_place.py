@@ -156,8 +156,9 @@ def test_where_expensive_queries_are_forbidden_edits_are_found_from_here(cluster
         return (400, refusal) if b"script_score" in (request.body or b"") else send(request)
 
     assert reindex(intercepted(cluster, hook), index=filled).scored == 201
-    assert "`model` finds them" in caplog.text
     retitle(cluster, filled, "5")
+    assert reindex(intercepted(cluster, hook), index=filled).scored == 0
+    assert "`model` finds them" in caplog.text
     assert reindex(intercepted(cluster, hook), index=filled, model=model).scored == 1
     assert_scored(cluster, filled, model)
 

@@ -138,9 +138,12 @@ class Mirror:
                 # A 429 from the ingest stage ends a task, and its window starts over. A smaller window is
                 # less likely to get one.
                 error = next(filter(None, errors), None)
-                most = max(most // 4, self._batch) if error else min(most * 2, WINDOW)
                 if error:
+                    tried = max(window.size // len(window.ends) for window in windows)
+                    most = max(tried // 4, self._batch)
                     backoff.wait(error)
+                else:
+                    most = min(most * 2, WINDOW)
 
     def _copy_windows(
         self, cluster: Cluster, windows: list[Window], progress: Any, done: int

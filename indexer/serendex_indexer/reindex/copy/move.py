@@ -26,7 +26,7 @@ from serendex_indexer.reindex.tasks import Tasks
 from serendex_models.errors import ClusterError, InputError, SerendexError
 from serendex_models.progress import bar, log
 
-_QUICK_PASS_SECONDS = 0.4  # A last pass this short is over before most writers' first retry.
+_QUICK_PASS_SECONDS = 0.4  # With the swap itself, writes are then blocked for about half a second.
 _MOST_PASSES = 12  # Passes that keep getting quicker converge long before this.
 _MOST_BLOCKS = 5  # Writers pay for each attempt, so a job that cannot finish soon gives up.
 _LONGEST_NAME = 255  # The engines' limit, in bytes.
@@ -52,9 +52,8 @@ def move(cluster: Cluster, name: str, to: str, options: JobOptions) -> Copied:
         plan, target = with_retries(lambda: open_target(holding, name, source, to))
         if not target.installed:
             log.warning("No model is installed on %s, so its documents are copied as they are.", name)
-        return _Move(holding, plan, options, Watchdog(cluster, source.name, options.max_block)).run(
-            source, target
-        )
+        watchdog = Watchdog(cluster, source.name, options.max_block)
+        return _Move(holding, plan, options, watchdog).run(source, target)
 
 
 def roll_back(cluster: Cluster, name: str, options: JobOptions) -> Copied:
@@ -68,9 +67,8 @@ def roll_back(cluster: Cluster, name: str, options: JobOptions) -> Copied:
         latest = with_retries(lambda: Plan.find(holding, source.uuid, to=None)) or plan
         kept = with_retries(lambda: open_kept(holding, latest))
         with_retries(lambda: _check_values(holding, source, kept, after=min(latest.copied)))
-        return _Move(holding, latest, options, Watchdog(cluster, source.name, options.max_block)).run(
-            source, kept
-        )
+        watchdog = Watchdog(cluster, source.name, options.max_block)
+        return _Move(holding, latest, options, watchdog).run(source, kept)
 
 
 def _check_values(cluster: Cluster, source: Index, target: Index, *, after: int = -1) -> None:

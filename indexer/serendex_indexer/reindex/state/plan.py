@@ -11,7 +11,7 @@ _KIND = "plan"
 
 @dataclass(kw_only=True)
 class Plan:
-    """A rollback is a copy too: the swap leaves a plan that leads back, with all but later writes copied."""
+    """A rollback is a copy too: the swap leaves a plan for it, in which only later writes are left."""
 
     name: str
     """What users call the index. It is given to the target."""
@@ -38,7 +38,7 @@ class Plan:
 
     @classmethod
     def find(cls, cluster: Cluster, source_uuid: str, *, to: str | None) -> Self | None:
-        """The copy into `to`, or for None the way back."""
+        """The copy into `to`, or for None the rollback."""
         record = records.read(cluster, _KIND, cls.key_of(source_uuid, to))
         return cls(**record.content) if record else None
 
