@@ -7,12 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from typing import Any
 
-from serendex_indexer.rows import json_line
-
 from benchmarks.harness import Bench, Row, command, race
 from serendex_indexer.cluster.connection import path
 from serendex_indexer.install import install, uninstall
 from serendex_indexer.processor import Processor
+from serendex_indexer.rows import json_line
 from serendex_indexer.status import status
 from serendex_models.surprise.model import SurpriseModel
 from serendex_models.surprise.train.training import train_surprise
