@@ -13,16 +13,21 @@ if TYPE_CHECKING:
     from serendex_indexer.cluster.connection import Cluster
 
 _QUERY = "potato chips"
-_DESCRIPTIONS = ("fizzy sweet drink", "spread made from chickpeas", "frozen treat on a stick")
+_TYPED = (
+    "gluten free br",
+    "chiken nugets",
+    "fizzy sweet drink",
+    "spread made from chickpeas",
+    "frozen treat on a stick",
+)
+_ROWS = 8
 
 
 @click.command()
 @click.option("--serve/--no-serve", default=True, help="Serve the search page, or exit after printing.")
 @click.option("--host", default="127.0.0.1", help="The address that the page is served on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, help="The page's port.")
-@click.option(
-    "--encoder", default="auto", help="The term model's sentence encoder: a name, a folder or none."
-)
+@click.option("--encoder", default="auto", help="The models' pretrained encoder: a name, a folder or none.")
 @cluster_options
 @click.pass_context
 def demo(ctx: click.Context, serve: bool, host: str, port: int, encoder: str, cluster: Connect) -> None:
@@ -55,6 +60,7 @@ def demo(ctx: click.Context, serve: bool, host: str, port: int, encoder: str, cl
             target = connect(stack.enter_context(LocalEngine(folder=foods.folder / "engine")).url)
         foods.train(encoder=None if encoder == "none" else encoder)
         foods.fill(target)
+        _show_highest(target, INDEX)
         _show_searches(target, INDEX)
         _show_suggestions(foods)
         if serve:
@@ -69,11 +75,20 @@ def demo(ctx: click.Context, serve: bool, host: str, port: int, encoder: str, cl
             server.serve(settings, host=host, port=port)
 
 
+def _show_highest(cluster: "Cluster", index: str) -> None:
+    from serendex_indexer.cluster.reading import search
+
+    body = {"size": _ROWS, "sort": [{"surprise.score": "desc"}, "id"], "_source": ["title", "category"]}
+    foods = [hit["_source"] for hit in search(cluster, index, body)["hits"]["hits"]]
+    click.echo()
+    print_table(["The most surprising foods", "Category"], ([one["title"], one["category"]] for one in foods))
+
+
 def _show_searches(cluster: "Cluster", index: str) -> None:
     from serendex.query.search import search
 
-    plain = search(cluster, _QUERY, index=index, fields=["title"], strength=0, size=8)
-    boosted = search(cluster, _QUERY, index=index, fields=["title"], strength=1, size=8)
+    plain = search(cluster, _QUERY, index=index, strength=0, size=_ROWS)
+    boosted = search(cluster, _QUERY, index=index, size=_ROWS)
     click.echo(f'\nSearch for "{_QUERY}"\n')
     print_table(
         ["Plain", "Surprise", "Boosted", "Surprise"],
@@ -87,7 +102,7 @@ def _show_suggestions(foods: "Demo") -> None:
     suggest = Suggester.load(foods.terms).suggest
     click.echo()
     print_table(
-        ["Description", "Suggested terms"],
-        ([text, ", ".join(found.term for found in suggest(text, top=4))] for text in _DESCRIPTIONS),
+        ["Typed", "Suggestions"],
+        ([text, ", ".join(found.term for found in suggest(text, top=4))] for text in _TYPED),
     )
     click.echo()

@@ -56,7 +56,7 @@ class Demo:
 
             titles, categories = self._column("title"), self._column("category")
             log.info("Training the surprise model on %s food names", f"{len(titles):,}")
-            train_surprise(titles, groups=categories).save(self.surprise)
+            train_surprise(titles, groups=categories, encoder=encoder).save(self.surprise)
         if not _is_current(self.terms):
             from serendex_models.terms.train.training import train_terms
 
