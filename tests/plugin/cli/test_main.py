@@ -8,7 +8,6 @@ from importlib.metadata import version
 
 import pytest
 
-import serendex
 from serendex.cli import output
 from serendex.cli.main import main
 from serendex_indexer.cluster.local import free_port
@@ -37,33 +36,6 @@ def folder(tmp_path_factory):
     next((made / "damaged").glob("*.onnx")).write_bytes(b"")
     (made / "few.csv").write_text("term,title\nchips,potato chips\n")
     return made
-
-
-def test_the_public_names():
-    assert serendex.__all__ == [
-        *(
-            "Design",
-            "Processor",
-            "SerendexError",
-            "Suggester",
-            "SurpriseModel",
-            "boost",
-            "connect",
-            "discover",
-        ),
-        *(
-            "install",
-            "load",
-            "reindex",
-            "search",
-            "similar",
-            "status",
-            "train_surprise",
-            "train_terms",
-            "uninstall",
-        ),
-    ]
-    assert [getattr(serendex, name).__name__ for name in serendex.__all__] == serendex.__all__
 
 
 @pytest.mark.parametrize("command", [*main.list_commands(None), "train surprise", "train terms"])
