@@ -1,5 +1,6 @@
 """A terms model's answers at the pace of many people typing."""
 
+import asyncio
 from collections import OrderedDict
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,7 @@ class Keystrokes:
         self._metrics = metrics
         self._completed: OrderedDict[_Key, list[Suggestion]] = OrderedDict()
         self._predicted: OrderedDict[_Key, list[Suggestion]] = OrderedDict()
+        self._pending: dict[_Key, asyncio.Task[list[Suggestion]]] = {}
 
     async def suggest(self, text: str, top: int, min_confidence: float | None) -> list["Suggestion"]:
         """The model's suggestions. While it is busy, those for a few keystrokes earlier will do."""
@@ -34,18 +36,29 @@ class Keystrokes:
             if key in cache:
                 cache.move_to_end(key)
                 return cache[key]
+        if key in self._pending:
+            return await asyncio.shield(self._pending[key])
         if len(text) <= _MAX_INLINE:
             found = self.model.complete(text, top=top, min_confidence=min_confidence)
             if found is not None:
                 return _keep(self._completed, key, found)
         if self._workers.running >= _BUSY:
             for lag in range(1, _MAX_LAG + 1):
-                if earlier := self._predicted.get((text[:-lag], top, min_confidence)):
+                earlier = text[:-lag], top, min_confidence
+                if earlier in self._predicted or earlier in self._pending:
                     self._metrics.lagging_suggestions.inc()
-                    return earlier
-        found = await self._workers.run(
-            lambda: self.model.suggest(text, top=top, min_confidence=min_confidence)
-        )
+                    return await self.suggest(*earlier)
+        task = self._pending[key] = asyncio.create_task(self._predict(key))
+        return await asyncio.shield(task)
+
+    async def _predict(self, key: _Key) -> list["Suggestion"]:
+        text, top, min_confidence = key
+        try:
+            found = await self._workers.run(
+                lambda: self.model.suggest(text, top=top, min_confidence=min_confidence)
+            )
+        finally:
+            del self._pending[key]
         return _keep(self._predicted, key, found)
 
 
