@@ -1,28 +1,21 @@
 import json
+import signal
 
 import pytest
 
 from serendex_indexer.install import install
 from tests.support.corpus import surprise_model
-from tests.support.jobs import behind, create
+from tests.support.jobs import behind, create, numbered, put
 
 
 @pytest.fixture(autouse=True)
-def in_a_folder(monkeypatch, tmp_path, url):
-    monkeypatch.chdir(tmp_path)
+def shop(cluster, index, url, monkeypatch):
     monkeypatch.setenv("SERENDEX_URL", url)
+    create(cluster, index)
+    put(cluster, index, numbered(2))
 
 
-@pytest.fixture
-def shop(tmp_path):
-    file = tmp_path / "shop.csv"
-    file.write_text("id,Title,price\n007,potato chips,1\n008,espresso beans,2\n")
-    return file
-
-
-def test_reindex_in_place_to_a_copy_and_back(cluster, index, run, shop):
-    create(cluster, index, mappings={"properties": {"title": {"type": "text"}}})
-    run("load", shop, "--index", index)
+def test_reindex_in_place_to_a_copy_and_back(cluster, index, run):
     install(cluster, surprise_model(), index=index)
 
     assert run("reindex", "--index", index).stdout.startswith("Scored 2 documents")
@@ -34,7 +27,26 @@ def test_reindex_in_place_to_a_copy_and_back(cluster, index, run, shop):
     assert behind(cluster, index) == [f"{index}-before-{index}-2"]
 
 
-@pytest.mark.parametrize("options", [["--rate", "0"], ["--max-block", "nan"], ["--to", "x", "--rollback"]])
+def test_external_versions_are_refused_with_the_options_that_help(cluster, index, run):
+    put(cluster, index, numbered(2), version=1000, version_type="external")
+    install(cluster, surprise_model(), index=index)
+    refused = run("reindex", "--index", index)
+    assert refused.exit_code == 1
+    assert "use --to" in refused.stderr
+    assert "new-versions to --allow" in refused.stderr
+    assert run("reindex", "--index", index, "--allow", "new-versions").stdout.startswith("Scored 2")
+
+
+def test_it_runs_where_there_is_no_sighup(cluster, index, run, monkeypatch):
+    monkeypatch.delattr(signal, "SIGHUP", raising=False)
+    install(cluster, surprise_model(), index=index)
+    assert run("reindex", "--index", index).stdout.startswith("Scored 2")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--rate", "0"], ["--max-block", "nan"], ["--to", "x", "--rollback"], ["--watch", "--rollback"]],
+)
 def test_impossible_options_get_one_line(index, run, options):
     result = run("reindex", "--index", index, *options)
     assert result.exit_code == 1
