@@ -122,6 +122,20 @@ def test_it_follows_a_swap_a_new_index_and_a_new_model(cluster, shop):
         wait_until_scored(cluster, f"{shop}*", model)
 
 
+def test_it_follows_a_data_stream_through_a_rollover(cluster, site):
+    stream = site.name
+    cluster.request("PUT", f"/_index_template/{stream}", body={"index_patterns": [stream], "data_stream": {}})
+    write(cluster, stream, {"create": {}}, {"@timestamp": "2020-01-01", "title": "chips"})
+    install(cluster, surprise_model(), index=stream)
+    with watching(cluster, stream) as running:
+        wait_until_scored(cluster, stream)
+        newest = cluster.request("POST", f"/{stream}/_rollover")["new_index"]
+        write(cluster, stream, {"create": {"_id": "1"}}, {"@timestamp": "2020-01-02", "title": "chips"})
+        retitle(cluster, newest, "1")
+        wait_until_scored(cluster, stream)
+    assert running.result().scored == 2
+
+
 def test_documents_that_cannot_be_scored_are_named_and_left(cluster, index, caplog):
     mappings = {"dynamic": False, "properties": {"title": {"type": "text"}, "version": {"type": "keyword"}}}
     create(cluster, index, mappings=mappings)

@@ -4,6 +4,7 @@ import pytest
 
 from serendex_indexer.reindex.job import reindex
 from serendex_models.errors import ClusterError
+from tests.support.dialect import answering
 from tests.support.jobs import (
     before,
     behind,
@@ -50,6 +51,13 @@ def test_a_template_that_matches_the_new_name_changes_nothing(
     assert contents(cluster, index) == numbered(300)
     assert len(found_ids(cluster, index, {"match": {"title": "chips"}})) == 300
     put(cluster, index, {"later": {"title": "chips", "price": 1}})
+
+
+def test_a_user_who_may_not_read_templates_is_safe_from_them_too(cluster, index, old, new, template):
+    template([new], TEMPLATES["source"])
+    refusal = {"error": {"type": "security_exception", "reason": "no permissions"}}
+    reindex(answering(cluster, "^GET /_(index_)?template", 403, refusal), index=index, to=new)
+    assert contents(cluster, index) == numbered(300)
 
 
 def test_a_templates_alias_never_reaches_the_copy(cluster, index, old, new, template):
