@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from serendex.query.search import Rescue
+from serendex.query.rescue import Rescue
 from serendex.service import settings
 from serendex_indexer.multiplier import STRENGTH
 

@@ -75,7 +75,8 @@ function textOf(value) {
 function clashingIn(hit, name) {
   const marks = hit.clash?.marks.filter(({ field }) => field === name) ?? [];
   const letters = marks.length ? Array.from(hit.fields[name]) : []; // The service counts code points, not UTF-16 units.
-  return marks.map(({ start, end, side }) => ({ word: letters.slice(start, end).join(""), side })).filter(({ word }) => word);
+  const words = marks.map(({ start, end, side }) => ({ word: letters.slice(start, end).join(""), side }));
+  return words.filter(({ word }) => word);
 }
 
 function chip(name, side) {

@@ -88,9 +88,12 @@ async function comparison({ q, rescue, like, strength, size, plain: plainSize })
     const query = boosted.rescue?.terms.join(", ") ?? q;
     const results = `${boosted.rescue ? "Showing results" : "Results"} for “${query}”`;
     const heading = like === null ? results : `More like “${titleOf(boosted.origin, about.fields)}”`;
-    if (!boosted.hits.length) return showOnly(heading, like === null ? "Nothing found. Try other words." : "Nothing is like it.");
+    const nothing = like === null ? "Nothing found. Try other words." : "Nothing is like it.";
+    if (!boosted.hits.length) return showOnly(heading, nothing);
     showOnly(heading, summaryOf(boosted, plain), "#compared", ...(compared ? ["#dial", "#plain", "#boosted h3"] : []));
-    Object.assign(find("#literal"), { hidden: !boosted.rescue, href: afresh({ rescue: false }), textContent: `Search instead for “${q}”` });
+    find("#literal").hidden = !boosted.rescue;
+    find("#literal").href = afresh({ rescue: false });
+    find("#literal").textContent = `Search instead for “${q}”`;
     find("#plain-title").textContent = like === null ? "Plain search" : "Nearest";
     find("#boosted-title").textContent = strength < 0 ? "Ordinary first" : "With surprise";
     find("#strength-shown").textContent = `strength ${strength}`;
@@ -133,7 +136,7 @@ async function view() {
   if (!about.installed) describe(await request("about"));
   const state = readState();
   slider.value = state.strength;
-  if (state.q.length > MAX_QUERY) throw new Error(`this search is too long; keep it to ${MAX_QUERY.toLocaleString()} characters`);
+  if (state.q.length > MAX_QUERY) throw new Error(`this search is too long; keep it to ${MAX_QUERY} characters`);
   if (!about.index) return welcome(state);
   if (state.like !== null || (state.q.trim() && state.seed === null)) return comparison(state);
   return about.installed === false ? welcome(state) : discovery(state);
@@ -165,7 +168,8 @@ function showOnly(heading, summary, ...parts) {
 
 function complain({ message, status }, top) {
   const { like } = readState();
-  const text = like !== null && [404, 422].includes(status) ? `there is no document with the id “${like}”; it may have been removed` : message;
+  const missing = like !== null && [404, 422].includes(status);
+  const text = missing ? `there is no document with the id “${like}”; it may have been removed` : message;
   find("#notice").hidden = false;
   find("#notice span").textContent = `${text[0].toUpperCase()}${text.slice(1)}.`;
   find("#retry").hidden = !(status >= 500);
@@ -182,7 +186,7 @@ async function render(url, top) {
   document.title = q ? `${q} – Serendex` : "Serendex";
   find("main").ariaBusy = true;
   clearTimeout(timer);
-  if (find("#notice").hidden || subject === drawn) timer = setTimeout(() => (find("#working").textContent = "Searching…"), SLOW_MS);
+  timer = setTimeout(() => (find("#working").textContent = "Searching…"), SLOW_MS);
   const outcome = await view().catch((error) => error);
   if (mine !== latest) return;
   clearTimeout(timer);
@@ -190,8 +194,10 @@ async function render(url, top) {
   find("main").ariaBusy = false;
   if (outcome instanceof Error) {
     // Where only more of the same view, or another order, was asked for, what is on screen still holds.
-    if (subject !== drawn) showOnly("", "", "#notice");
-    if (subject !== drawn) drawn = null;
+    if (subject !== drawn) {
+      showOnly("", "", "#notice");
+      drawn = null;
+    }
     return complain(outcome, top);
   }
   outcome();

@@ -191,7 +191,8 @@
     enhanced.add(input);
     list.ariaLabel = "Suggestions";
     if (!root.adoptedStyleSheets.includes(sheet)) root.adoptedStyleSheets.push(sheet);
-    Object.assign(input, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: false }).setAttribute("aria-controls", id);
+    Object.assign(input, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: false });
+    input.setAttribute("aria-controls", id);
     // Input during composition is not ignored: Android keyboards compose every word.
     input.addEventListener("input", () => {
       activate(-1);
@@ -208,7 +209,8 @@
     // The browser's own list would cover ours. But it restores text after Back only with autocomplete on.
     if (!input.autocomplete) {
       input.addEventListener("input", () => (input.autocomplete = "off"));
-      for (const type of ["blur", "serendex-search"]) input.addEventListener(type, () => input.removeAttribute("autocomplete"));
+      const allow = () => input.removeAttribute("autocomplete");
+      for (const type of ["blur", "serendex-search"]) input.addEventListener(type, allow);
     }
     if (focused()) attach();
     if (focused() && input.value !== input.defaultValue) suggest();
@@ -244,9 +246,8 @@
       this.#input.addEventListener("input", () => this.#report());
       this.#input.addEventListener("change", () => this.dispatchEvent(new Event("change", { bubbles: true })));
       // A site's shortcuts cannot tell that this is a text field, and would take the key.
-      for (const type of ["keydown", "keypress"]) {
-        this.addEventListener(type, (event) => event.key?.length === 1 && !event.ctrlKey && !event.metaKey && event.stopPropagation());
-      }
+      const keep = (event) => event.key?.length === 1 && !event.ctrlKey && !event.metaKey && event.stopPropagation();
+      for (const type of ["keydown", "keypress"]) this.addEventListener(type, keep);
     }
 
     connectedCallback() {
