@@ -20,7 +20,7 @@ from serendex_indexer.load.ids import ContentIds, digest, id_in
 from serendex_indexer.load.schema import CONVERTED, Hints, Schema, choose_schema
 from serendex_indexer.load.sending import Batch, Loaded, Tally, send_all
 from serendex_indexer.load.survey import Column, survey
-from serendex_indexer.load.target import Target, create_target, find_target
+from serendex_indexer.load.target import Destination, create_target, find_target
 from serendex_indexer.reindex.state.recovery import recover
 from serendex_indexer.rows import Rereadable, Unreadable, json_line
 from serendex_models.errors import ClusterError, InputError, SerendexError
@@ -120,7 +120,7 @@ class _Spooled:
             yield row
 
 
-def _mapped_type(target: Target, hints: Hints, name: str) -> str | None:
+def _mapped_type(target: Destination, hints: Hints, name: str) -> str | None:
     """None for a new field, and "" for one whose values are sent as they are."""
     field = {} if name.split(".")[0] in _METADATA else target.field(name)
     if name in hints.types:
@@ -128,7 +128,7 @@ def _mapped_type(target: Target, hints: Hints, name: str) -> str | None:
     return None if field is None else field["type"] if field.get("type") in (*CONVERTED, *STRINGS) else ""
 
 
-def _survey(entries: Iterable[Entry], target: Target, hints: Hints) -> dict[str, Column]:
+def _survey(entries: Iterable[Entry], target: Destination, hints: Hints) -> dict[str, Column]:
     def rows() -> Iterator[Mapping[str, Any]]:
         for entry in entries:
             if isinstance(entry, (dict, Mapping)):
@@ -139,7 +139,7 @@ def _survey(entries: Iterable[Entry], target: Target, hints: Hints) -> dict[str,
     return survey(rows(), functools.partial(_mapped_type, target, hints))
 
 
-def _add_fields(cluster: Cluster, target: Target, schema: Schema, hints: Hints) -> dict[str, str]:
+def _add_fields(cluster: Cluster, target: Destination, schema: Schema, hints: Hints) -> dict[str, str]:
     """Map the new fields, and return the types of those that were mapped."""
     fields = dict(schema.new_fields)
     if target.mappings.get("dynamic_templates"):

@@ -10,7 +10,7 @@ from serendex_indexer.load import conversion
 from serendex_indexer.load.conversion import DATES, FLOATS, INTEGERS, STRINGS, Convert
 from serendex_indexer.load.notation import DATE_ORDERS, DECIMAL_MARKS
 from serendex_indexer.load.survey import Column, Style
-from serendex_indexer.load.target import Field, Target
+from serendex_indexer.load.target import Destination, Field
 from serendex_models.errors import InputError
 
 CONVERTED = (*INTEGERS, *FLOATS, *DATES, "boolean")
@@ -59,7 +59,7 @@ class Schema:
     notes: list[str] = field(default_factory=list)
 
 
-def choose_schema(columns: Mapping[str, Column], target: Target, hints: Hints) -> Schema:
+def choose_schema(columns: Mapping[str, Column], target: Destination, hints: Hints) -> Schema:
     """Raises InputError where a value has two readings and nothing tells which is meant."""
     schema = Schema()
     if f"{PREFIX}.model" in columns and f"{PREFIX}.score" in columns and target.field(PREFIX) is None:

@@ -14,7 +14,7 @@ _OBJECTS = ("object", "nested")
 
 
 @dataclass(frozen=True)
-class Target:
+class Destination:
     """The write index behind a name. With no `name`, an index that is yet to be created."""
 
     mappings: Mapping[str, Any]
@@ -49,18 +49,20 @@ class Target:
         cluster.request("PUT", path(str(self.name), "_mapping"), body=body)
 
 
-def find_target(cluster: Cluster, index: str) -> Target:
+def find_target(cluster: Cluster, index: str) -> Destination:
     if "*" in index or "," in index:
         raise InputError(f"{index} is a pattern; name one index, alias or data stream to load into")
     found = describe_all(cluster, index, missing_ok=True)
     if not found:
-        return Target({})
+        return Destination({})
     last = found[-1]
     pipelines = {last.final_pipeline, last.settings.get("index.default_pipeline")} - {None, "_none"}
-    return Target(last.mappings, last.name, is_stream=bool(last.data_stream), has_pipeline=bool(pipelines))
+    return Destination(
+        last.mappings, last.name, is_stream=bool(last.data_stream), has_pipeline=bool(pipelines)
+    )
 
 
-def create_target(cluster: Cluster, index: str) -> Target:
+def create_target(cluster: Cluster, index: str) -> Destination:
     """It is created empty, so that the user's index templates decide the fields that they name."""
     try:
         cluster.request("PUT", path(index))
