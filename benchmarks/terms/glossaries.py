@@ -14,7 +14,7 @@ from serendex_models.terms.evaluate.descriptions import evaluate_descriptions
 from serendex_models.terms.features import WordFeatures
 from serendex_models.terms.suggester import Suggester
 from serendex_models.terms.train import autoencoder
-from serendex_models.terms.train.noise import with_typo
+from serendex_models.terms.train.examples import with_typo
 
 
 def accuracy(suites: Suites, names: Sequence[str], encoder: str) -> None:

@@ -16,7 +16,7 @@ from serendex_models.terms.evaluate.common import ENGINE, OURS, Engine, ranks_am
 from serendex_models.terms.evaluate.descriptions import best_terms
 from serendex_models.terms.sources.mentions import Mentions
 from serendex_models.terms.suggester import Suggester
-from serendex_models.terms.train.noise import with_typo
+from serendex_models.terms.train.examples import with_typo
 from serendex_models.terms.words import singulars
 
 Rows = list[dict[str, Any]]

@@ -10,17 +10,29 @@ _MAX_LAYERS, _MAX_WIDTH = 16, 8_192
 
 @dataclass(frozen=True, kw_only=True)
 class Design:
-    """`paper` is the paper's SdA on binary noun features, and `paper-dbn` its deep belief network."""
+    """The method and the shape of a terms model's network.
+
+    Args:
+        method: "default"; "paper", the paper's SdA on binary noun features; or "paper-dbn", its deep belief
+            network.
+        layers: The widths of the hidden layers. Empty leaves them to the method.
+        l1: A sparsity penalty on the weights.
+        l2: Weight decay.
+        dropout: The share of units left out at each step of fine-tuning.
+        pretrain: Whether to pre-train the layers before fine-tuning.
+        search: Choose a paper method's other settings by five-fold cross-validation.
+
+    Raises:
+        InputError: A value is out of range, or `search` is asked of the default method.
+    """
 
     method: str = "default"
     layers: tuple[int, ...] = ()
-    """The widths of the hidden layers. Empty leaves them to the method."""
     l1: float = 0.0
     l2: float = 0.0
     dropout: float = 0.0
     pretrain: bool = True
     search: bool = False
-    """Choose the paper's other settings by five-fold cross-validation."""
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

@@ -12,15 +12,14 @@ from serendex_models.errors import InputError
 from serendex_models.sampling import as_texts, refuse_lone_string
 from serendex_models.terms import format_1, stored
 from serendex_models.terms.blocking import Blocklist
-from serendex_models.terms.complete.completer import Completer, Matches
+from serendex_models.terms.complete.completer import Candidates, Completer
 from serendex_models.terms.complete.index import WordIndex
 from serendex_models.terms.complete.spelling import Speller
 from serendex_models.terms.complete.table import Entry, PrefixTable, entries_of_name
 from serendex_models.terms.complete.tokens import WORD, lower, phrase_key
-from serendex_models.terms.confidence import LEAST_KNOWN, Calibration
 from serendex_models.terms.encoder import Encoder
 from serendex_models.terms.english import FUNCTION_WORDS
-from serendex_models.terms.predictor import Predictor
+from serendex_models.terms.predictor import LEAST_KNOWN, ConfidenceScale, Predictor
 from serendex_models.terms.runtime import highest, on_all_cores
 from serendex_models.terms.words import clean, singulars
 
@@ -95,7 +94,7 @@ class Suggester:
         self._predictor = Predictor(contents, is_format_1=self._format == 1)
         firsts = (self._descriptions[unit] for unit in self._predictor.first_unit.tolist())
         self._first_descriptions = dict(zip(self.terms, firsts, strict=True))
-        self._calibration = Calibration(**settings["calibration"])
+        self._calibration = ConfidenceScale(**settings["calibration"])
         self._speller = (
             Speller(strings["words"], listed_as=format_1.listed_as)
             if self._format == 1
@@ -325,7 +324,7 @@ class Suggester:
     def _is_blocked(self, text: str) -> bool:
         return bool(self._blocklist) and self._blocklist.blocks(text, pinned=text in self._pinned)
 
-    def _completed(self, matches: Matches, share: float, top: int) -> list[Suggestion]:
+    def _completed(self, matches: Candidates, share: float, top: int) -> list[Suggestion]:
         """The best matches, which between them have this `share` of the confidence."""
         found: list[Suggestion] = []
         least_correction = 0.0

@@ -45,7 +45,7 @@ class Match(NamedTuple):
 
 
 @dataclass
-class Matches:
+class Candidates:
     """What the readings of a text find. Weights are in documents, and `total` includes those left off."""
 
     total: float = 0
@@ -86,9 +86,9 @@ class Completer:
         )
         self._allowed = None if allowed is None else np.array(allowed)
 
-    def complete(self, text: str, top: int) -> Matches:
+    def complete(self, text: str, top: int) -> Candidates:
         top += _SPARE if self._allowed is None else _SPARE_IF_BLOCKING
-        typed, found = self._reader.literal(lower(text)), Matches()
+        typed, found = self._reader.literal(lower(text)), Candidates()
         if not typed.words:
             return found
         self._add(found, typed, top)
@@ -114,14 +114,14 @@ class Completer:
                 return found
         return []
 
-    def _add(self, found: Matches, reading: Reading, top: int) -> None:
+    def _add(self, found: Candidates, reading: Reading, top: int) -> None:
         key = join_keys([word.key for word in reading.words])
         whole_wins = self._add_entries(found, reading, key, top)
         over = not reading.unfinished or (whole_wins and len(key) > _SHORTEST_WHOLE_WORD)
         if self._index and len(reading.words) <= _MOST_WORDS and (len(reading.words) > 1 or over):
             self._add_composed(found, reading, self._index, top, over=over)
 
-    def _add_entries(self, found: Matches, reading: Reading, key: str, top: int) -> bool:
+    def _add_entries(self, found: Candidates, reading: Reading, key: str, top: int) -> bool:
         """Returns whether the text as it stands outweighs all that it could go on to."""
         table = self._table
         longer = table.starting_with(key if reading.unfinished else key + gap_between(key[-1], key[-1]))
@@ -141,7 +141,7 @@ class Completer:
         return bool(whole) and table.weight(whole) * _TYPED_IN_FULL > rest
 
     def _add_composed(
-        self, found: Matches, reading: Reading, index: WordIndex, top: int, *, over: bool
+        self, found: Candidates, reading: Reading, index: WordIndex, top: int, *, over: bool
     ) -> None:
         """The typed words with the last one finished, or as they are and with a next word."""
         *before, last = reading.words
@@ -178,7 +178,7 @@ class Completer:
             return max(weight, self._index.lines_with(numbers))
         return weight
 
-    def _query_chance(self, typed: Reading, found: Matches) -> float:
+    def _query_chance(self, typed: Reading, found: Candidates) -> float:
         best = max(found.by_key.values(), key=lambda match: match.weight)
         keys = [word.key for word in typed.words]
         if self._index is None:

@@ -27,7 +27,7 @@ Segment = Callable[[str], Iterable[str]]
 
 
 @dataclass(frozen=True)
-class Corpus:
+class TokenisedTexts:
     keys: list[str]
     """Sorted, so that the words with one prefix have consecutive numbers."""
     forms: list[str]
@@ -65,7 +65,7 @@ def count_documents(items: Ints, documents: Ints, size: int) -> Ints:
     return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % size, minlength=size)
 
 
-def read_corpus(texts: Iterable[str], segment: Segment | None = None) -> Corpus:
+def read_corpus(texts: Iterable[str], segment: Segment | None = None) -> TokenisedTexts:
     """Each line of a text is a field of its own. Addresses and long numbers are dropped."""
     chunks = _Chunks(segment)
     codes, ends = [END * len(GAPS)], []
@@ -83,7 +83,7 @@ def read_corpus(texts: Iterable[str], segment: Segment | None = None) -> Corpus:
     numbers = {key: number for number, key in enumerate(keys)}
     renumbered = np.array([BREAK, END, *(numbers[fold(spelling)] for spelling in chunks.spellings)])
     documents = np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0)) if ends else np.zeros(1, np.int64)
-    return Corpus(keys, [forms[key] for key in keys], renumbered[spelt], gaps, documents)
+    return TokenisedTexts(keys, [forms[key] for key in keys], renumbered[spelt], gaps, documents)
 
 
 class _Chunks(dict[str, tuple[int, ...]]):

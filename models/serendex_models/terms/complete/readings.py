@@ -24,7 +24,7 @@ _LONGEST_PIECE = 16
 _CONJUNCTIONS = {"and": "&", "&": "and"}
 
 
-class Word(NamedTuple):
+class TypedWord(NamedTuple):
     gap: str
     """What stands before it."""
     form: str
@@ -32,7 +32,7 @@ class Word(NamedTuple):
 
 
 class Reading(NamedTuple):
-    words: list[Word]
+    words: list[TypedWord]
     unfinished: bool
     """Whether the last word may go on."""
     chance: float = 1
@@ -64,14 +64,14 @@ class Reader:
 
     def literal(self, lowered: str) -> Reading:
         """Each word is spelt as the documents spell it, so that a search for it finds them."""
-        words: list[Word] = []
+        words: list[TypedWord] = []
         end = 0
         for found in WORD.finditer(lowered):
             gap = lowered[end : found.start()]
             gap, end = "" if not words else gap if gap in ("", "-") else " ", found.end()
             for piece in [found[0]] if lowered.isascii() else self._pieces(found[0]):
                 key = fold(piece)
-                words.append(Word(gap, self._forms.get(key, piece), key))
+                words.append(TypedWord(gap, self._forms.get(key, piece), key))
                 gap = ""
         return Reading(words, lowered[end:] in ("", "'", ".", "&"))
 
@@ -187,6 +187,7 @@ class Reader:
             doubtful |= respelt and self._speller.knows(typed.words[edit.start].key)
             gaps = (words[edit.start].gap, gap_between(edit.keys[0], edit.keys[-1]))
             words[edit.start : edit.stop] = (
-                Word(gap, self._forms.get(key, key), key) for gap, key in zip(gaps, edit.keys, strict=False)
+                TypedWord(gap, self._forms.get(key, key), key)
+                for gap, key in zip(gaps, edit.keys, strict=False)
             )
         return Reading(words, unfinished, prod(edit.chance for edit in edits), doubtful)

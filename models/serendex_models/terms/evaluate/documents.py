@@ -25,7 +25,7 @@ from serendex_models.terms.evaluate.common import (
 )
 from serendex_models.terms.segmentation import Segmenter
 from serendex_models.terms.suggester import Suggester
-from serendex_models.terms.train.noise import with_typo
+from serendex_models.terms.train.examples import with_typo
 from serendex_models.terms.words import clean
 from serendex_models.text import is_unspaced
 

@@ -104,9 +104,13 @@ def contrastive_divergence(layer: torch.nn.Linear, bias: Tensor, visible: Tensor
     """A loss whose gradient is CD-1: the data's free energy, less that after one step of Gibbs sampling."""
     driven = layer(visible)
     with torch.no_grad():
-        dreamt = torch.sigmoid(torch.addmm(bias, torch.bernoulli(torch.sigmoid(driven)), layer.weight))
-    softened: Callable[[Tensor], Tensor] = functional.softplus
-    gap = (dreamt - visible).sum(0) @ bias + softened(layer(dreamt)).sum() - softened(driven).sum()
+        reconstructed = torch.sigmoid(torch.addmm(bias, torch.bernoulli(torch.sigmoid(driven)), layer.weight))
+    softplus: Callable[[Tensor], Tensor] = functional.softplus
+    gap = (
+        (reconstructed - visible).sum(0) @ bias
+        + softplus(layer(reconstructed)).sum()
+        - softplus(driven).sum()
+    )
     return gap / len(visible)
 
 

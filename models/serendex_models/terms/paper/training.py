@@ -10,11 +10,11 @@ from scipy.sparse import csr_array
 from serendex_models.errors import InputError
 from serendex_models.terms import stored
 from serendex_models.terms.complete.spelling import known_words
-from serendex_models.terms.confidence import Calibration
 from serendex_models.terms.design import Design
-from serendex_models.terms.noun_features import NounFeatures
+from serendex_models.terms.features import NounFeatures
 from serendex_models.terms.paper.networks import Classifier, Setting, Trainer
 from serendex_models.terms.paper.search import ranked
+from serendex_models.terms.predictor import ConfidenceScale
 from serendex_models.terms.runtime import Ints
 from serendex_models.terms.sources.glossary import Glossary
 from serendex_models.terms.train.export import network_graph
@@ -84,7 +84,7 @@ def train_paper(
         "layers": [layer.out_features for layer in classifier.stack.linears()],
         "pretraining_epochs": setting.pretraining_epochs,
         "rate": setting.rate,
-        "calibration": asdict(Calibration()),
+        "calibration": asdict(ConfidenceScale()),
     }
     return stored.Contents(settings, summary, strings, arrays, {stored.NETWORK: classifier_graph(classifier)})
 

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from serendex_models.progress import bar
 from serendex_models.sampling import is_missing, sample_stream
-from serendex_models.terms.complete.corpus import Corpus, read_corpus
+from serendex_models.terms.complete.corpus import TokenisedTexts, read_corpus
 from serendex_models.terms.complete.tokens import WORD, fold, lower, phrase_key
 from serendex_models.terms.runtime import Ints
 from serendex_models.terms.segmentation import Segmenter
@@ -89,7 +89,7 @@ class Catalogue:
     def __init__(self, texts: list[str], dictionary: Dictionary) -> None:
         self.size = len(texts)
         self._segmenter = Segmenter(texts)
-        self.corpus: Corpus = read_corpus(texts, self._segmenter)
+        self.corpus: TokenisedTexts = read_corpus(texts, self._segmenter)
         self.lexicon: Lexicon = make_lexicon(self.corpus, dictionary, self._segmenter.function_words())
         self.phrases: list[Phrase] = list(find_phrases(self.corpus, self.lexicon))
 

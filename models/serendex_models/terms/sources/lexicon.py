@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from serendex_models.terms.complete.corpus import END, Corpus
+from serendex_models.terms.complete.corpus import END, TokenisedTexts
 from serendex_models.terms.complete.spelling import LIKELY_SLIP, Speller
 from serendex_models.terms.english import FUNCTION_WORDS, GENERIC_NOUNS, dictionary_forms
 from serendex_models.terms.runtime import Flags, Floats
@@ -44,7 +44,7 @@ class Lexicon:
     """The chance, up to a factor, that a query ends with the word, for each document that has it."""
 
 
-def make_lexicon(corpus: Corpus, dictionary: Dictionary, function_words: Container[str]) -> Lexicon:
+def make_lexicon(corpus: TokenisedTexts, dictionary: Dictionary, function_words: Container[str]) -> Lexicon:
     tokens, size = corpus.tokens, len(corpus.keys)
     occurrences = np.maximum(np.bincount(tokens, minlength=size), 1)
 

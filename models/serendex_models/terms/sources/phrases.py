@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from serendex_models.terms.complete.corpus import FIRST_WORD, GAPS, Corpus, count_documents
+from serendex_models.terms.complete.corpus import FIRST_WORD, GAPS, TokenisedTexts, count_documents
 from serendex_models.terms.complete.tokens import join_keys
 from serendex_models.terms.runtime import Flags, Ints
 from serendex_models.terms.sources.lexicon import MIN_DOCUMENTS_OF_A_WORD, Lexicon
@@ -28,7 +28,7 @@ class Phrase(NamedTuple):
     """The normalised pointwise mutual information of its two halves, at its weakest cut."""
 
 
-def find_phrases(corpus: Corpus, lexicon: Lexicon) -> Iterator[Phrase]:
+def find_phrases(corpus: TokenisedTexts, lexicon: Lexicon) -> Iterator[Phrase]:
     """Single words first. A longer phrase starts with a content word, or a letter as in "t-shirt"."""
     tokens = corpus.tokens
     content = lexicon.content & ~lexicon.damaged
@@ -84,7 +84,7 @@ def _cohesion(frequency: dict[int, Ints], heads: Ints, length: int, total: int) 
     return cohesion
 
 
-def _usual_gaps(corpus: Corpus, places: Ints, runs: Ints, length: int) -> list[list[int]]:
+def _usual_gaps(corpus: TokenisedTexts, places: Ints, runs: Ints, length: int) -> list[list[int]]:
     """For each run, the commonest gap before each of its words."""
     count = int(runs[-1]) + 1
     columns = [np.full(count, GAPS.index(""))]

@@ -8,12 +8,13 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
-from serendex_models.terms.confidence import Calibration
 from serendex_models.terms.paper import search
+from serendex_models.terms.predictor import ConfidenceScale
 from serendex_models.terms.runtime import Flags, Floats, Ints
 from serendex_models.terms.train.evidence import PRIORS, Evidence, Weights
 from serendex_models.terms.train.examples import Examples, Links
 
+# How many held-out descriptions are plenty for nine weights, and how few are too few.
 _ENOUGH, _TOO_FEW = 1_500, 40
 _CANDIDATES = 256
 _CHUNK_CELLS = 8_000_000
@@ -23,7 +24,10 @@ _SPREADS = Weights(
 )
 # Many glossaries never use a term in its own description, and there a likeness to the name counts against it.
 _LEAST = Weights._make([0] * len(Weights._fields))._replace(name=-4, echo=-30)
-_UNTELLING = 0.15
+_UNINFORMATIVE = 0.15
+"""Below this accuracy, held-out descriptions say little of real queries."""
+_TYPED_COPY_WEIGHT = 0.15
+# The shares of held-out queries that the floors silence, whole and half typed.
 _SILENCED_WHOLE, _SILENCED_SHORT = 0.04, 0.05
 
 
@@ -89,24 +93,24 @@ def learn_weights(trials: Trials) -> Weights:
     found = trials.truths >= 0
     evidence, truths = trials.evidence[found], trials.truths[found]
     # A typed copy repeats its description, and often no longer says which term it means.
-    counts = np.where(trials.whole[found], 1, 0.15).astype(np.float32)
+    counts = np.where(trials.whole[found], 1, _TYPED_COPY_WEIGHT).astype(np.float32)
     flat, start, spreads = evidence.reshape(-1, evidence.shape[2]), np.array(Weights()), np.array(_SPREADS)
     rows = np.arange(len(truths))
 
-    def cost(strayed: Floats) -> tuple[float, Floats]:
-        weights = (start + strayed * spreads).astype(np.float32)
+    def cost(offsets: Floats) -> tuple[float, Floats]:
+        weights = (start + offsets * spreads).astype(np.float32)
         logs = log_softmax((flat @ weights).reshape(evidence.shape[:2]), axis=1)
         errors = np.exp(logs)
         errors[rows, truths] -= 1
         slope = (errors * counts[:, None]).ravel() @ flat
-        return strayed @ strayed / 2 - logs[rows, truths].astype(float) @ counts, strayed + slope * spreads
+        return offsets @ offsets / 2 - logs[rows, truths].astype(float) @ counts, offsets + slope * spreads
 
     bounds = [(least, None) for least in (np.array(_LEAST) - start) / spreads]
     best = minimize(cost, np.zeros(len(start)), jac=True, bounds=bounds, options={"maxiter": 60})
     return Weights(*np.round(start + best.x * spreads, 3).tolist())
 
 
-def calibrate(trials: Trials, weights: Weights, term_count: int) -> Calibration:
+def calibrate(trials: Trials, weights: Weights, term_count: int) -> ConfidenceScale:
     """Floors that silence few held-out queries, and scales at which confidence matches accuracy."""
     vector = np.array(weights, np.float32)
     scores = trials.evidence @ vector
@@ -118,7 +122,7 @@ def calibrate(trials: Trials, weights: Weights, term_count: int) -> Calibration:
         short = ~whole if not whole.all() else whole
     floor = float(np.quantile(best[whole], _SILENCED_WHOLE))
     floors = min(float(np.quantile(best[short], _SILENCED_SHORT)), floor), floor
-    if accuracy(trials, weights) < _UNTELLING:
+    if accuracy(trials, weights) < _UNINFORMATIVE:
         # As in a dictionary, a term's descriptions are unlike each other, and so unlike real queries too.
         floors = floors[0], floors[0]
     softness = max(float(best[whole].std()) / 3, 1e-3)
@@ -126,21 +130,21 @@ def calibrate(trials: Trials, weights: Weights, term_count: int) -> Calibration:
     def scale(rows: Flags, floor: float) -> float:
         fits = 0.5 + 0.5 * np.tanh((best[rows] - floor) / softness)
         others = trials.others[rows] @ vector - scores[rows].max(1, keepdims=True)
-        stood_for = (term_count - scores.shape[1]) / max(others.shape[1], 1)
+        each_stands_for = (term_count - scores.shape[1]) / max(others.shape[1], 1)
         some, right = (
             scores[rows] - scores[rows].max(1, keepdims=True),
             scores[rows].argmax(1) == trials.truths[rows],
         )
 
         def cost(scale: float) -> float:
-            total = np.exp(scale * some).sum(1) + stood_for * np.exp(scale * others).sum(1)
+            total = np.exp(scale * some).sum(1) + each_stands_for * np.exp(scale * others).sum(1)
             confidence = (fits / total).clip(1e-4, 1 - 1e-4)
             return -float(np.log(np.where(right, confidence, 1 - confidence)).sum())
 
         return float(minimize_scalar(cost, bounds=(0.3, 2), options={"xatol": 0.01}).x)
 
     lengths = min(float(np.median(trials.lengths[short])), 0.7 * full), full
-    return Calibration(lengths, (scale(short, floors[0]), scale(whole, floors[1])), floors, softness)
+    return ConfidenceScale(lengths, (scale(short, floors[0]), scale(whole, floors[1])), floors, softness)
 
 
 def accuracy(trials: Trials, weights: Weights) -> float:

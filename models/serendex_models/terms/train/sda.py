@@ -10,9 +10,9 @@ from scipy.sparse import csr_array
 
 from serendex_models.progress import log
 from serendex_models.terms.complete.spelling import known_words
-from serendex_models.terms.confidence import Calibration
 from serendex_models.terms.design import Design
 from serendex_models.terms.features import WordFeatures
+from serendex_models.terms.predictor import ConfidenceScale
 from serendex_models.terms.runtime import Floats
 from serendex_models.terms.sources.catalogue import Catalogue
 from serendex_models.terms.sources.glossary import Glossary
@@ -31,8 +31,10 @@ _LAYERS, _LAYERS_WITHOUT_ENCODER = (512,), (384,)
 # Past this many descriptions, the few that were held out would teach the network nothing more.
 _WORTH_REFITTING = 15_000
 # For a glossary too small to hold any out. Measured on glossaries cut down to one description a term.
-_UNTRIED = Calibration(lengths=(15, 50), scales=(0.8, 0.85), floors=(4, 6.5), softness=0.7)
-_UNTRIED_WITHOUT_ENCODER = Calibration(lengths=(15, 50), scales=(0.5, 0.55), floors=(3, 4.5), softness=0.7)
+_UNTRIED = ConfidenceScale(lengths=(15, 50), scales=(0.8, 0.85), floors=(4, 6.5), softness=0.7)
+_UNTRIED_WITHOUT_ENCODER = ConfidenceScale(
+    lengths=(15, 50), scales=(0.5, 0.55), floors=(3, 4.5), softness=0.7
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -198,7 +200,7 @@ def learn_mined(
     contents.strings["words"] = known_words(
         sda.examples.texts[: sda.examples.clean_count], (), sda.general_words()
     )
-    contents.settings["calibration"] = asdict(Calibration())
+    contents.settings["calibration"] = asdict(ConfidenceScale())
     return contents
 
 

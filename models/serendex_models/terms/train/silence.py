@@ -7,8 +7,7 @@ unrelated sentence scores does not depend on the kind of source, and follows the
 import numpy as np
 
 from serendex_models.terms.complete.spelling import Speller
-from serendex_models.terms.confidence import LEAST_KNOWN
-from serendex_models.terms.predictor import Predictor
+from serendex_models.terms.predictor import LEAST_KNOWN, Predictor
 from serendex_models.terms.stored import Contents
 
 # The share of the sentences below to silence. On the `tune` descriptions of benchmarks/terms, this is

@@ -147,8 +147,8 @@ def _from_documents(
 ) -> Contents:
     from serendex_models.terms.paper.training import MAX_TERMS, train_paper
     from serendex_models.terms.sources.catalogue import Catalogue
+    from serendex_models.terms.sources.completions import add_completions
     from serendex_models.terms.sources.mining import choose_terms, contexts
-    from serendex_models.terms.train.completions import add_completions
     from serendex_models.terms.train.sda import MINED, learn_mined
 
     own = [*(query.text for query in queries), *(glossary.terms if glossary else ()), *documents.names]

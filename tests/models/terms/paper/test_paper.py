@@ -6,7 +6,7 @@ import torch
 
 from serendex_models.errors import InputError
 from serendex_models.terms.design import Design
-from serendex_models.terms.noun_features import NounFeatures, nouns
+from serendex_models.terms.features import NounFeatures, nouns
 from serendex_models.terms.paper import baselines
 from serendex_models.terms.paper.networks import Setting, Trainer, contrastive_divergence, denoising
 from serendex_models.terms.paper.search import folds, ranked, top_averages

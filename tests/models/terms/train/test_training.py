@@ -15,11 +15,10 @@ from serendex_models.terms.sources.glossary import make_glossary, sampled
 from serendex_models.terms.suggester import Suggester
 from serendex_models.terms.train import autoencoder, export, pretrained, sda
 from serendex_models.terms.train.evidence import Evidence, Weights
-from serendex_models.terms.train.examples import Links, make_examples
+from serendex_models.terms.train.examples import Links, make_examples, typed
 from serendex_models.terms.train.holdout import Trials, calibrate, learn_weights
 from serendex_models.terms.train.inputs import make_inputs
 from serendex_models.terms.train.network import seeded
-from serendex_models.terms.train.noise import typed
 from serendex_models.terms.train.training import train_terms
 from serendex_models.terms.words import words
 from tests.support.glossary import DESCRIPTIONS, glossary, shop_documents, terms_model, train
