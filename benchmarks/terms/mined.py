@@ -1,6 +1,7 @@
 """Models mined from titles alone: completion, correction, descriptions and silence, with baselines."""
 
 import csv
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from random import Random
@@ -18,6 +19,8 @@ from serendex_models.terms.sources.mentions import Mentions
 from serendex_models.terms.suggester import Suggester
 from serendex_models.terms.train.examples import with_typo
 from serendex_models.terms.words import singulars
+
+_LEAST_TITLES = 5
 
 Rows = list[dict[str, Any]]
 
@@ -38,7 +41,7 @@ def mined(
     for corpus, titles in catalogues.items():
         model = suites.mined(corpus, titles, encoder)
         shop = (corpus, split) == ("products", "test")
-        typed = suites.rows("shop.typed") if shop else _typed(corpus) if split == "tune" else []
+        typed = suites.rows("shop.typed") if shop else _typed(corpus, titles) if split == "tune" else []
         described = suites.rows("shop.described") if shop else descriptions(corpus, split)
         with search_as_you_type(cluster, model.phrases()) as engine:
             if typed:
@@ -62,10 +65,15 @@ def _read(name: str) -> Rows:
         return list(csv.DictReader(file))
 
 
-def _typed(corpus: str) -> Rows:
-    """Our own queries, cut and misspelt as those of shop.typed are."""
-    rows, random = [], Random(0)
+def _typed(corpus: str, titles: list[str]) -> Rows:
+    """Our own queries, kept, cut and misspelt as those of shop.typed are."""
+    rows, random, holding = [], Random(0), defaultdict(set)
+    for number, title in enumerate(titles):
+        for word in singulars(title):
+            holding[word].add(number)
     for query in (row["query"] for row in _read("queries") if row["corpus"] == corpus):
+        if len(set.intersection(*(holding[word] for word in singulars(query)))) < _LEAST_TITLES:
+            continue
         kind, typed = ("phrase", query[: query.rindex(" ") + 3]) if " " in query else ("word", query[:3])
         rows += [
             {"kind": kind, "typed": typed, "query": query},

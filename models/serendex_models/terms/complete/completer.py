@@ -22,6 +22,7 @@ _SPARE, _SPARE_IF_BLOCKING = 4, 40
 # The rest are set by hand, from reading the lists for ordinary typing.
 _TYPED_IN_FULL = 3
 _NEXT_WORD = 0.3
+_FEW_DOCUMENTS = 2
 _SHORTEST_WHOLE_WORD = 3
 _WORDS_OF_A_QUERY = 3
 """So few words, with no function word, are a query if they find a document for each word after the first."""
@@ -30,6 +31,8 @@ _DOCUMENTS_OF_A_QUERY = 2
 word, and a function word, multiplies it by `_MORE_FOR_PROSE`."""
 _MORE_FOR_PROSE = 4
 _PROSE_WORDS = FUNCTION_WORDS - {"and", "of", "t", "s", "i"}
+_FINDS_DOCUMENTS = 0.2
+"""The least chance of a query that finds a document, so that predictions never crowd it out."""
 _SURELY_A_QUERY = 0.9
 _START_OF_A_TERM, _DOUBTFUL_TERM = 0.95, 0.2
 """For a glossary, the chance that a term is meant by a word that starts it, or that is a slip away."""
@@ -91,12 +94,14 @@ class Completer:
         typed, found = self._reader.literal(lower(text)), Candidates()
         if not typed.words:
             return found
-        self._add(found, typed, top)
-        if len(typed.words) <= _MOST_WORDS:
+        if len(typed.words) > _MOST_WORDS:
+            self._add(found, typed, top)
+        else:
+            self._add_in_either_number(found, typed, top)
             for reading in self._reader.corrections(typed, found.total):
-                self._add(found, reading, top)
+                self._add_in_either_number(found, reading, top)
             for reading in () if found.total else self._reader.corrections(typed, 0, thorough=True):
-                self._add(found, reading, top)
+                self._add_in_either_number(found, reading, top)
         if found.by_key:
             found.query_chance = self._query_chance(typed, found)
         return found
@@ -109,10 +114,24 @@ class Completer:
         support = self._support(typed)
         for thorough in (False, True):
             readings = [typed, *self._reader.corrections(typed, support, thorough=thorough)]
+            readings += [
+                other
+                for one in readings
+                if not self._support(one)
+                for other in self._reader.other_numbers(one)
+            ]
             weighed = [(self._support(one) * one.chance, _written(one), one) for one in readings]
             if found := [each for each in weighed if each[0]]:
                 return found
         return []
+
+    def _add_in_either_number(self, found: Candidates, reading: Reading, top: int) -> None:
+        """People search for "baby monitors" where the titles say "baby monitor"."""
+        before = found.total
+        self._add(found, reading, top)
+        if found.total - before < _FEW_DOCUMENTS * reading.chance:
+            for other in self._reader.other_numbers(reading):
+                self._add(found, other, top)
 
     def _add(self, found: Candidates, reading: Reading, top: int) -> None:
         key = join_keys([word.key for word in reading.words])
@@ -154,6 +173,9 @@ class Completer:
         else:
             candidates = range(number, number + 1) if number else range(0)
         best, total = index.companions(typed, candidates, top) if before else ([], 0)
+        if number and not (before or reading.unfinished or reading.chance == 1):
+            total = index.weight(number)  # The table lacks generic words, which are still worth correcting.
+            best = [(number, total)] if total else []
         keys = [word.key for word in before]
         start = "".join([word.gap + word.form for word in before]) + last.gap
         found.total += total * reading.chance
@@ -196,14 +218,15 @@ class Completer:
             if mid_word or best.reading.chance != 1 or found.total >= len(keys) - 1:
                 return 1
         needed = _DOCUMENTS_OF_A_QUERY * _MORE_FOR_PROSE ** (max(len(keys) - 2, 0) + prose)
-        chance: float = found.total / (found.total + needed)
+        documents = found.total / best.reading.chance
+        evidence = found.total if best.reading.doubtful else documents
+        chance: float = max(evidence / (evidence + needed), _FINDS_DOCUMENTS * min(documents, 1))
         return 1 if chance >= _SURELY_A_QUERY else chance
 
 
 def _identity(key: str) -> str:
     """What a phrase shares with its plural."""
-    start, _, last = key.rpartition(" ")
-    return f"{start} {singular(last)}"
+    return " ".join(map(singular, key.split()))
 
 
 def _written(reading: Reading) -> str:

@@ -22,7 +22,7 @@ def digest(key: str) -> str:
 
 
 class WordIndex:
-    """`keys` are sorted, and `tokens` are indices into them. `appeal` weighs each as a last word."""
+    """`keys` are sorted, and `tokens` are indices into them. `appeal` weighs each after other words."""
 
     def __init__(self, keys: list[str], forms: list[str], tokens: Ints, appeal: Floats) -> None:
         self.keys, self.forms, self._appeal = keys, forms, appeal
@@ -42,6 +42,10 @@ class WordIndex:
 
     def count(self, number: int) -> int:
         return self._starts[number + 1] - self._starts[number]
+
+    def weight(self, number: int) -> float:
+        """As a query by itself."""
+        return self.count(number) * float(self._appeal[number]) ** 3
 
     def starting_with(self, prefix: str) -> range:
         first = bisect_left(self.keys, prefix)

@@ -10,15 +10,17 @@ from serendex_models.terms.complete.index import WordIndex
 from serendex_models.terms.complete.spelling import Speller
 from serendex_models.terms.complete.table import PrefixTable
 from serendex_models.terms.complete.tokens import WORD, fold, gap_between
-from serendex_models.terms.english import FUNCTION_WORDS
+from serendex_models.terms.english import FUNCTION_WORDS, dictionary_forms
+from serendex_models.terms.words import singular
 from serendex_models.text import is_unspaced
 
 # Chances against that of typing the text rightly, set by hand beside those of slips in spelling.py.
 _RESPACED, _RESPACED_NO_SUCH_WORD, _RESPACED_BY_CHANCE = 0.3, 0.9, 0.005
+_OTHER_NUMBER = 0.3
 _NO_SUCH_WORD = 25
 """How much likelier a slip is where the result is no word."""
-_NEGLIGIBLE = 0.03
-_SHORTEST_DOUBTED = 4
+_NEGLIGIBLE = 0.01
+_SHORTEST_DOUBTED = 3
 _MOST_UNKNOWN_WORDS, _EDITS_OF_A_WORD, _MOST_READINGS = 3, 5, 6
 _LONGEST_PIECE = 16
 _CONJUNCTIONS = {"and": "&", "&": "and"}
@@ -99,6 +101,31 @@ class Reader:
             choices.sort(key=lambda edits: -prod(edit.weight for edit in edits))
         return [self._edited(typed, edits) for edits in choices[:_MOST_READINGS]]
 
+    def other_numbers(self, reading: Reading) -> Iterator[Reading]:
+        """The reading with one of its whole words made singular or plural."""
+        for place, word in enumerate(reading.words):
+            last = place == len(reading.words) - 1
+            if word.key in FUNCTION_WORDS or (
+                last and reading.unfinished and not self._speller.knows(word.key)
+            ):
+                continue
+            others = [
+                *dictionary_forms(word.key, noun=True),
+                word.key + "s",
+                word.key + "es",
+                word.key[:-1] + "ies",
+            ]
+            for key in others[1:]:
+                if key in self._counts and singular(key) == singular(word.key):
+                    words = [*reading.words]
+                    words[place] = TypedWord(word.gap, self._forms.get(key, key), key)
+                    yield Reading(
+                        words,
+                        reading.unfinished and not last,
+                        reading.chance * _OTHER_NUMBER,
+                        reading.doubtful,
+                    )
+
     def _pieces(self, run: str) -> Iterator[str]:
         """Cuts kana and Han at the longest known words. What starts a word stays whole."""
         while is_unspaced(run) and self._index and not self._index.starting_with(fold(run[:_LONGEST_PIECE])):
@@ -122,7 +149,9 @@ class Reader:
         last = typed.unfinished and place == len(typed.words) - 1
         least = _NEGLIGIBLE * max(support, counts[key]) if support else 0
         if (len(key) >= _SHORTEST_DOUBTED or not support) and key not in FUNCTION_WORDS:
-            for other, chance in self._respellings(key, last, thorough):
+            for other, chance in self._respellings(
+                key, last, thorough, starts_a_word=last and support > 0 and key not in counts
+            ):
                 if (weight := chance * counts[other]) > least:
                     yield _Edit(weight, chance, place, place + 1, (other,))
             for cut in range(1, len(key)):
@@ -143,9 +172,11 @@ class Reader:
             ):
                 yield edit
 
-    def _respellings(self, key: str, unfinished: bool, thorough: bool) -> list[tuple[str, float]]:
+    def _respellings(
+        self, key: str, unfinished: bool, thorough: bool, *, starts_a_word: bool
+    ) -> list[tuple[str, float]]:
         speller = self._speller
-        if speller.knows(key):
+        if starts_a_word or speller.knows(key):
             return [] if thorough else speller.neighbours(key)
         found = speller.neighbours(key)
         if thorough:

@@ -16,7 +16,7 @@ from serendex_models.terms.stored import Contents
 
 # A phrase is offered for the start of its first word with this share of its documents.
 # Set by hand, and checked on benchmarks/terms/queries.csv.
-_EARLY_PHRASE, _INSIDE_A_RUN, _MOST_PASSED = 0.05, 0.2, 0.9
+_EARLY_PHRASE, _INSIDE_A_RUN, _MOST_PASSED, _INSEPARABLE = 0.01, 0.2, 0.9, 4
 # Set by hand. What people have searched for outweighs what the documents say, and the glossary both.
 _LOG_AGAINST_DOCUMENTS, _PIN_AGAINST_OTHERS = 1, 2
 _LETTERS_OF_A_PIN, _WORDS_OF_A_SYNONYM = 3, 4
@@ -81,7 +81,7 @@ def _phrase_entries(catalogue: Catalogue) -> Iterator[Entry]:
         if len(phrase.words) == 1:
             weight = weights[first] * (1 - _MOST_PASSED * passed[first])
         else:
-            share = (phrase.documents / counts[first]) ** 2
+            share = (phrase.documents / counts[first]) ** _INSEPARABLE
             passed[first] = max(passed[first], share)
             early = (
                 _EARLY_PHRASE
@@ -104,7 +104,7 @@ def _add_index(contents: Contents, catalogue: Catalogue) -> None:
     contents.strings["index_forms"] = [corpus.forms[number] if shown[number] else "" for number in order]
     contents.arrays["tokens"] = np.argsort(order).astype(np.min_scalar_type(len(keys)))[corpus.tokens]
     # After other words, what goes with them says more than what is searched for alone.
-    contents.arrays["appeal"] = np.sqrt(catalogue.lexicon.appeal[order])
+    contents.arrays["appeal"] = np.cbrt(catalogue.lexicon.appeal[order])
 
 
 def _spelling_words(catalogue: Catalogue, names: Iterable[str]) -> list[str]:

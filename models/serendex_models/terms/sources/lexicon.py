@@ -22,10 +22,10 @@ _VOWELS = str.maketrans("", "", "aeiou")
 _MISSPELT_RATIO, _ABBREVIATED_RATIO = 20, 3
 _SHORTEST_MISSPELT, _LONGEST_UNIT, _LONGEST_ACRONYM = 5, 4, 3
 
-# What an occurrence counts for, set by hand and checked on benchmarks/terms/queries.csv. People search
+# What an occurrence counts for, rounded from a fit to benchmarks/terms/queries.csv. People search
 # for things, whose names end a run of words, and for brands, which start a line.
-_ENDS_A_RUN, _STARTS_A_LINE, _ELSEWHERE = 1.0, 0.7, 0.15
-_NOT_A_NOUN, _NOT_A_NAME, _DAMAGED = 0.25, 0.3, 0.001
+_STARTS_A_LINE, _ELSEWHERE, _SHARPNESS = 0.8, 0.15, 1.5
+_NOT_A_NOUN, _ABSTRACT, _NOT_A_NAME, _DAMAGED = 0.25, 0.3, 0.3, 0.001
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,11 @@ def make_lexicon(corpus: TokenisedTexts, dictionary: Dictionary, function_words:
     nouns = np.minimum(2 * np.nan_to_num(nouns, nan=1), 1)
     generic = corpus.where(lambda key: not GENERIC_NOUNS.isdisjoint(dictionary_forms(key, noun=True)))
 
-    appeal = (_ELSEWHERE + _ENDS_A_RUN * ends + _STARTS_A_LINE * starts) * np.maximum(nouns, _NOT_A_NOUN)
+    # A word that stands before a number, as "size" does, ends a run and is still no name of a thing.
+    closes = share(np.roll((function | ~corpus.where(bool))[tokens], -1))
+    position = _ELSEWHERE + (ends + closes) / 2 + _STARTS_A_LINE * starts
+    appeal = (position * np.maximum(nouns, _NOT_A_NOUN)) ** _SHARPNESS
+    appeal[content & corpus.where(dictionary.is_abstract) & (starts < 0.5)] *= _ABSTRACT
     appeal[~content | generic] *= _NOT_A_NAME
     # A short one may be a word in its own right, as "mic" and "app" are.
     appeal[damaged] *= np.where(corpus.where(lambda key: len(key) > _LONGEST_ACRONYM), _DAMAGED, _NOT_A_NAME)[
