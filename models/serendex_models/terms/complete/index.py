@@ -45,7 +45,7 @@ class WordIndex:
 
     def weight(self, number: int) -> float:
         """As a query by itself."""
-        return self.count(number) * float(self._appeal[number]) ** 3
+        return self.count(number) * float(self._appeal[number]) ** 2
 
     def starting_with(self, prefix: str) -> range:
         first = bisect_left(self.keys, prefix)

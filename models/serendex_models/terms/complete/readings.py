@@ -1,13 +1,13 @@
 """The ways to read what was typed: as it stands, and with words respelt, joined or split."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from math import prod
 from typing import NamedTuple
 
 from serendex_models.terms.complete.index import WordIndex
-from serendex_models.terms.complete.spelling import Speller
+from serendex_models.terms.complete.spelling import LIKELY_SLIP, Speller
 from serendex_models.terms.complete.table import PrefixTable
 from serendex_models.terms.complete.tokens import WORD, fold, gap_between
 from serendex_models.terms.english import FUNCTION_WORDS, dictionary_forms
@@ -15,13 +15,13 @@ from serendex_models.terms.words import singular
 from serendex_models.text import is_unspaced
 
 # Chances against that of typing the text rightly, set by hand beside those of slips in spelling.py.
-_RESPACED, _RESPACED_NO_SUCH_WORD, _RESPACED_BY_CHANCE = 0.3, 0.9, 0.005
+_RESPACED, _RESPACED_NO_SUCH_WORD, _RESPACED_BY_CHANCE = 0.3, 0.9, 0.01
 _OTHER_NUMBER = 0.3
 _NO_SUCH_WORD = 25
 """How much likelier a slip is where the result is no word."""
 _NEGLIGIBLE = 0.01
 _SHORTEST_DOUBTED = 3
-_MOST_UNKNOWN_WORDS, _EDITS_OF_A_WORD, _MOST_READINGS = 3, 5, 6
+_MOST_UNKNOWN_WORDS, _EDITS_OF_A_WORD, _MOST_READINGS = 3, 10, 10
 _LONGEST_PIECE = 16
 _CONJUNCTIONS = {"and": "&", "&": "and"}
 
@@ -94,7 +94,7 @@ class Reader:
                 [None] if self._index and self._index.number(typed.words[at].key) else [] for at in unknown
             )
             options = (edits[:_EDITS_OF_A_WORD] + keep for edits, keep in zip(each, kept, strict=True))
-            choices = [edits for some in product(*options) if (edits := tuple(filter(None, some)))]
+            choices = list(dict.fromkeys(edits for some in product(*options) if (edits := _apart(some))))
         else:
             choices = [(edit,) for place in places for edit in self._edits(typed, place, support, False)]
         if len(choices) > _MOST_READINGS:
@@ -105,26 +105,25 @@ class Reader:
         """The reading with one of its whole words made singular or plural."""
         for place, word in enumerate(reading.words):
             last = place == len(reading.words) - 1
-            if word.key in FUNCTION_WORDS or (
-                last and reading.unfinished and not self._speller.knows(word.key)
-            ):
+            if last and reading.unfinished and not self._speller.knows(word.key):
                 continue
-            others = [
-                *dictionary_forms(word.key, noun=True),
-                word.key + "s",
-                word.key + "es",
-                word.key[:-1] + "ies",
-            ]
-            for key in others[1:]:
-                if key in self._counts and singular(key) == singular(word.key):
-                    words = [*reading.words]
-                    words[place] = TypedWord(word.gap, self._forms.get(key, key), key)
-                    yield Reading(
-                        words,
-                        reading.unfinished and not last,
-                        reading.chance * _OTHER_NUMBER,
-                        reading.doubtful,
-                    )
+            if key := self._other_number(word.key):
+                words = [*reading.words]
+                words[place] = TypedWord(word.gap, self._forms.get(key, key), key)
+                chance = reading.chance * _OTHER_NUMBER
+                yield Reading(words, reading.unfinished and not last, chance, reading.doubtful)
+
+    def _other_number(self, key: str) -> str | None:
+        if key in FUNCTION_WORDS:
+            return None
+        _, *others = *dictionary_forms(key, noun=True), key + "s", key + "es", key[:-1] + "ies"
+        return next(
+            (other for other in others if other in self._counts and singular(other) == singular(key)), None
+        )
+
+    def _listed(self, key: str) -> str | None:
+        """The word as the model has it, which may be in the other number."""
+        return key if key in self._counts else self._other_number(key) if key.endswith("s") else None
 
     def _pieces(self, run: str) -> Iterator[str]:
         """Cuts kana and Han at the longest known words. What starts a word stays whole."""
@@ -139,7 +138,7 @@ class Reader:
     def _is_word(self, typed: Reading, place: int) -> bool:
         """Whether it is a rightly spelt word of the model's, or the start of one."""
         key = typed.words[place].key
-        if key in self._counts and self._speller.knows(key):
+        if self._listed(key) and self._speller.knows(key):
             return True
         return typed.unfinished and place == len(typed.words) - 1 and bool(self._table.starting_with(key))
 
@@ -161,6 +160,8 @@ class Reader:
                     and edit.weight > least
                 ):
                     yield edit
+        if not support:
+            yield from self._slips_at_spaces(typed, place)
         if key in _CONJUNCTIONS and (weight := _RESPACED * counts[_CONJUNCTIONS[key]]):
             yield _Edit(weight, _RESPACED, place, place + 1, (_CONJUNCTIONS[key],))
         # A pair is joined from its second word, and also from its first where that may be unknown.
@@ -179,6 +180,10 @@ class Reader:
         if starts_a_word or speller.knows(key):
             return [] if thorough else speller.neighbours(key)
         found = speller.neighbours(key)
+        if key.endswith("s"):  # The documents may have only the singular.
+            found = found + [
+                (other, chance * _OTHER_NUMBER) for other, chance in speller.neighbours(key[:-1])
+            ]
         if thorough:
             found = found + speller.distant(key) + (speller.continuations(key) if unfinished else [])
         return [(other, chance * _NO_SUCH_WORD) for other, chance in found]
@@ -187,13 +192,32 @@ class Reader:
         """A split must give a known phrase, as in "icecream": many words hold two others by chance."""
         halves = first, second = key[:cut], key[cut:]
         rows = (self._table.starting_with if unfinished else self._table.exactly)(f"{first} {second}")
-        if rows and (len(second) > 1 or key not in self._counts):
+        if rows and (len(second) > 1 or not self._speller.knows(key)):
             chance = _RESPACED if self._speller.knows(key) else _RESPACED_NO_SUCH_WORD
             return _Edit(chance * self._counts[first], chance, place, place + 1, halves, unfinished)
-        if second in self._counts and min(len(first), len(second)) > 1 and not self._speller.knows(key):
-            weight = _RESPACED_BY_CHANCE * min(self._counts[first], self._counts[second])
-            return _Edit(weight, _RESPACED_BY_CHANCE, place, place + 1, halves)
+        if min(len(first), len(second)) > 1 and not self._speller.knows(key):
+            return self._respaced(first, second, _RESPACED_BY_CHANCE, place, place + 1)
         return None
+
+    def _slips_at_spaces(self, typed: Reading, place: int) -> Iterator[_Edit]:
+        """A letter typed for a space, or swapped with one."""
+        keys = [word.key for word in typed.words]
+        key, edits = keys[place], []
+        if not self._speller.knows(key):
+            for cut in range(1, len(key) - 1):
+                edits.append(self._respaced(key[:cut], key[cut + 1 :], _RESPACED_BY_CHANCE, place, place + 1))
+        for start in range(max(place - 1, 0), min(place + 1, len(keys) - 1)):
+            joined = keys[start] + keys[start + 1]
+            for cut in (len(keys[start]) - 1, len(keys[start]) + 1):
+                edits.append(self._respaced(joined[:cut], joined[cut:], LIKELY_SLIP, start, start + 2))
+        return filter(None, edits)
+
+    def _respaced(self, first: str, second: str, chance: float, start: int, stop: int) -> _Edit | None:
+        if first not in self._counts or not (listed := self._listed(second)):
+            return None
+        return _Edit(
+            chance * min(self._counts[first], self._counts[listed]), chance, start, stop, (first, listed)
+        )
 
     def _join(self, typed: Reading, start: int) -> _Edit | None:
         """Joined, "head phones" is a known word. "pen d" only starts one, most likely by chance."""
@@ -207,18 +231,25 @@ class Reader:
 
     def _edited(self, typed: Reading, edits: tuple[_Edit, ...]) -> Reading:
         words, unfinished, doubtful = list(typed.words), typed.unfinished, False
-        edited_from = len(words)
         for edit in reversed(edits):
-            if edit.stop > edited_from:  # Two unknown halves of one word each propose to join them.
-                continue
-            edited_from = edit.start
             if edit.stop == len(typed.words):
                 unfinished = edit.unfinished
             respelt = len(edit.keys) == edit.stop - edit.start
-            doubtful |= respelt and self._speller.knows(typed.words[edit.start].key)
+            doubtful |= respelt and all(
+                self._speller.knows(word.key) for word in typed.words[edit.start : edit.stop]
+            )
             gaps = (words[edit.start].gap, gap_between(edit.keys[0], edit.keys[-1]))
             words[edit.start : edit.stop] = (
                 TypedWord(gap, self._forms.get(key, key), key)
                 for gap, key in zip(gaps, edit.keys, strict=False)
             )
         return Reading(words, unfinished, prod(edit.chance for edit in edits), doubtful)
+
+
+def _apart(edits: Iterable[_Edit | None]) -> tuple[_Edit, ...]:
+    """Without those that overlap an earlier one, as when two halves of a word each propose to join them."""
+    kept: list[_Edit] = []
+    for edit in edits:
+        if edit and not (kept and edit.start < kept[-1].stop):
+            kept.append(edit)
+    return tuple(kept)

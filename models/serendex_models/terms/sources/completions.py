@@ -104,7 +104,7 @@ def _add_index(contents: Contents, catalogue: Catalogue) -> None:
     contents.strings["index_forms"] = [corpus.forms[number] if shown[number] else "" for number in order]
     contents.arrays["tokens"] = np.argsort(order).astype(np.min_scalar_type(len(keys)))[corpus.tokens]
     # After other words, what goes with them says more than what is searched for alone.
-    contents.arrays["appeal"] = np.cbrt(catalogue.lexicon.appeal[order])
+    contents.arrays["appeal"] = np.sqrt(catalogue.lexicon.appeal[order])
 
 
 def _spelling_words(catalogue: Catalogue, names: Iterable[str]) -> list[str]:

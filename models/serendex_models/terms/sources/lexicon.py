@@ -24,8 +24,8 @@ _SHORTEST_MISSPELT, _LONGEST_UNIT, _LONGEST_ACRONYM = 5, 4, 3
 
 # What an occurrence counts for, rounded from a fit to benchmarks/terms/queries.csv. People search
 # for things, whose names end a run of words, and for brands, which start a line.
-_STARTS_A_LINE, _ELSEWHERE, _SHARPNESS = 0.8, 0.15, 1.5
-_NOT_A_NOUN, _ABSTRACT, _NOT_A_NAME, _DAMAGED = 0.25, 0.3, 0.3, 0.001
+_STARTS_A_LINE, _ELSEWHERE, _DAMPING = 1.5, 0.15, 0.7
+_NOT_A_NOUN, _ABSTRACT, _NOT_A_NAME, _DAMAGED = 0.25, 0.5, 0.3, 0.001
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def make_lexicon(corpus: TokenisedTexts, dictionary: Dictionary, function_words:
     # A word that stands before a number, as "size" does, ends a run and is still no name of a thing.
     closes = share(np.roll((function | ~corpus.where(bool))[tokens], -1))
     position = _ELSEWHERE + (ends + closes) / 2 + _STARTS_A_LINE * starts
-    appeal = (position * np.maximum(nouns, _NOT_A_NOUN)) ** _SHARPNESS
+    appeal = (position * np.maximum(nouns, _NOT_A_NOUN)) ** _DAMPING
     appeal[content & corpus.where(dictionary.is_abstract) & (starts < 0.5)] *= _ABSTRACT
     appeal[~content | generic] *= _NOT_A_NAME
     # A short one may be a word in its own right, as "mic" and "app" are.

@@ -58,6 +58,10 @@ def terms(text, model=None, **options):
         ("wifi ro", "wi fi router", "correction"),
         ("icecream", "ice cream", "correction"),
         ("icecr", "ice cream", "correction"),
+        ("chickenbnuggets", "chicken nuggets", "correction"),
+        ("chicke nnuggets", "chicken nuggets", "correction"),
+        ("car waxes", "car wax", "correction"),
+        ("carpts", "carpet", "correction"),
         ("head phones", "headphones", "correction"),
     ],
 )
