@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from serendex_models.terms.blocking import Blocklist
-from serendex_models.terms.complete.index import WordIndex
-from serendex_models.terms.complete.readings import Reader, Reading
+from serendex_models.terms.complete.index import Companion, Companions, WordIndex, starting_with
+from serendex_models.terms.complete.readings import OTHER_NUMBER, Reader, Reading, TypedWord
 from serendex_models.terms.complete.spelling import Speller
 from serendex_models.terms.complete.table import PrefixTable
 from serendex_models.terms.complete.tokens import gap_between, join_keys, lower, phrase_key
@@ -22,14 +22,11 @@ _SPARE, _SPARE_IF_BLOCKING = 4, 40
 # The rest are set by hand, from reading the lists for ordinary typing.
 _TYPED_IN_FULL = 3
 _NEXT_WORD = 0.3
-_FEW_DOCUMENTS = 2
 _SHORTEST_WHOLE_WORD = 3
+_DOCUMENTS_OF_A_QUERY, _DOCUMENTS_OF_PROSE = 3, 5
+"""A text that this many documents hold is a query, not a description. Prose has function words."""
 _WORDS_OF_A_QUERY = 3
-"""So few words, with no function word, are a query if they find a document for each word after the first."""
-_DOCUMENTS_OF_A_QUERY = 2
-"""Otherwise, two words that this many documents hold are as likely a query as a description. Each further
-word, and a function word, multiplies it by `_MORE_FOR_PROSE`."""
-_MORE_FOR_PROSE = 4
+"""So is a text this short that finds any, while it is mid-word or misspelt."""
 _PROSE_WORDS = FUNCTION_WORDS - {"and", "of", "t", "s", "i"}
 _FINDS_DOCUMENTS = 0.2
 """The least chance of a query that finds a document, so that predictions never crowd it out."""
@@ -52,16 +49,19 @@ class Candidates:
     """What the readings of a text find. Weights are in documents, and `total` includes those left off."""
 
     total: float = 0
+    documents: int = 0
+    """The most that any one reading finds, other than a doubtful one."""
     by_key: dict[str, Match] = field(default_factory=dict)
     query_chance: float = 0
     """The chance that the text is a query, not a description. At 1, the network need not be asked."""
 
     def add(self, identity: str, match: Match) -> None:
-        """Matches of one identity become one suggestion, spelt as the heavier."""
+        """Matches of one identity become one suggestion, spelt as typed or else as the heavier."""
         if known := self.by_key.get(identity):
             lighter, heavier = (known, match) if known.weight < match.weight else (match, known)
             if known.text.replace("-", " ") != match.text.replace("-", " "):
-                match = heavier._replace(weight=heavier.weight + lighter.weight)
+                spelt = known if known.reading.chance == 1 != match.reading.chance else heavier
+                match = spelt._replace(weight=heavier.weight + lighter.weight)
             else:
                 # The same documents, found twice. A composed completion has the hyphens that were typed.
                 match = heavier._replace(text=match.text if match.reading.chance == 1 else known.text)
@@ -94,14 +94,12 @@ class Completer:
         typed, found = self._reader.literal(lower(text)), Candidates()
         if not typed.words:
             return found
-        if len(typed.words) > _MOST_WORDS:
-            self._add(found, typed, top)
-        else:
-            self._add_in_either_number(found, typed, top)
+        self._add(found, typed, top)
+        if len(typed.words) <= _MOST_WORDS:
             for reading in self._reader.corrections(typed, found.total):
-                self._add_in_either_number(found, reading, top)
+                self._add(found, reading, top)
             for reading in () if found.total else self._reader.corrections(typed, 0, thorough=True):
-                self._add_in_either_number(found, reading, top)
+                self._add(found, reading, top)
         if found.by_key:
             found.query_chance = self._query_chance(typed, found)
         return found
@@ -114,31 +112,31 @@ class Completer:
         support = self._support(typed)
         for thorough in (False, True):
             readings = [typed, *self._reader.corrections(typed, support, thorough=thorough)]
-            readings += [
-                other
-                for one in readings
-                if not self._support(one)
-                for other in self._reader.other_numbers(one)
-            ]
-            weighed = [(self._support(one) * one.chance, _written(one), one) for one in readings]
+            weighed = [(self._support(one) * one.chance, _written(one.words), one) for one in readings]
             if found := [each for each in weighed if each[0]]:
                 return found
         return []
 
-    def _add_in_either_number(self, found: Candidates, reading: Reading, top: int) -> None:
-        """People search for "baby monitors" where the titles say "baby monitor"."""
-        before = found.total
-        self._add(found, reading, top)
-        if found.total - before < _FEW_DOCUMENTS * reading.chance:
-            for other in self._reader.other_numbers(reading):
-                self._add(found, other, top)
-
     def _add(self, found: Candidates, reading: Reading, top: int) -> None:
         key = join_keys([word.key for word in reading.words])
         whole_wins = self._add_entries(found, reading, key, top)
-        over = not reading.unfinished or (whole_wins and len(key) > _SHORTEST_WHOLE_WORD)
-        if self._index and len(reading.words) <= _MOST_WORDS and (len(reading.words) > 1 or over):
-            self._add_composed(found, reading, self._index, top, over=over)
+        if self._index is None or len(reading.words) > _MOST_WORDS:
+            return
+        *before, last = reading.words
+        typed = [self._index.variants(word.key) for word in before]
+        if not all(typed):
+            return
+        only_word = self._add_last_words(found, reading, self._index, typed, top)
+        # Next words are for a word that is plainly over, and a function word alone says too little.
+        over = not reading.unfinished or (len(last.key) > _SHORTEST_WHOLE_WORD and (whole_wins or only_word))
+        if (
+            over
+            and reading.chance == 1
+            and (before or last.key not in FUNCTION_WORDS)
+            and (variants := self._index.variants(last.key))
+        ):
+            followers = self._index.followers([*typed, variants], top)
+            self._add_companions(found, reading, self._index, followers, _NEXT_WORD)
 
     def _add_entries(self, found: Candidates, reading: Reading, key: str, top: int) -> bool:
         """Returns whether the text as it stands outweighs all that it could go on to."""
@@ -159,45 +157,65 @@ class Completer:
             found.add(_identity(entry.name or entry.key) if self._index else entry.text, match)
         return bool(whole) and table.weight(whole) * _TYPED_IN_FULL > rest
 
-    def _add_composed(
-        self, found: Candidates, reading: Reading, index: WordIndex, top: int, *, over: bool
-    ) -> None:
-        """The typed words with the last one finished, or as they are and with a next word."""
-        *before, last = reading.words
-        typed = [index.number(word.key) or 0 for word in before]
-        if not all(typed):
-            return
-        number = index.number(last.key)
+    def _add_last_words(
+        self, found: Candidates, reading: Reading, index: WordIndex, typed: list[list[int]], top: int
+    ) -> bool:
+        """Finishes the last word, or keeps it in either number. Returns whether it can only be kept."""
+        key, finishing = reading.words[-1].key, range(0)
+        only_word = False
         if reading.unfinished:
-            candidates = index.starting_with(last.key)
-        else:
-            candidates = range(number, number + 1) if number else range(0)
-        best, total = index.companions(typed, candidates, top) if before else ([], 0)
-        if number and not (before or reading.unfinished or reading.chance == 1):
-            total = index.weight(number)  # The table lacks generic words, which are still worth correcting.
-            best = [(number, total)] if total else []
-        keys = [word.key for word in before]
-        start = "".join([word.gap + word.form for word in before]) + last.gap
-        found.total += total * reading.chance
-        for word, weight in best:
-            match = Match(weight * reading.chance, start + index.forms[word], reading)
-            found.add(_identity(join_keys([*keys, index.keys[word]])), match)
-        # Next words are for a word that is plainly over, and a function word alone says too little.
-        over |= len(best) == 1 and best[0][0] == number and len(last.key) >= _SHORTEST_WHOLE_WORD
-        if number and over and reading.chance == 1 and (before or last.key not in FUNCTION_WORDS):
-            best, total = index.followers([*typed, number], top)
-            found.total += total * _NEXT_WORD
-            for word, weight in best:
-                text = start + last.form + gap_between(last.key, index.keys[word]) + index.forms[word]
-                key = join_keys([*keys, last.key, index.keys[word]])
-                found.add(_identity(key), Match(weight * _NEXT_WORD, text, reading))
+            finishing = starting_with(index.keys, key)
+            if typed:  # The table has the ways to finish a first word.
+                companions = index.companions(typed, finishing, top)
+                self._add_companions(found, reading, index, companions, 1)
+                only_word = [index.keys[one.word] for one in companions.best] == [key]
+            if not (key.endswith("s") and self._speller.knows(key)):
+                return only_word
+        for word in index.variants(key):
+            if word in finishing:
+                continue
+            same = index.keys[word] == key
+            if typed:
+                companions = index.companions(typed, range(word, word + 1), 1)
+            elif (reading.chance != 1 or not same) and (weight := index.weight(word)):
+                companions = Companions([Companion(word, weight, [])], weight, index.count(word))
+            else:
+                continue
+            kept = reading if same else reading._replace(chance=reading.chance * OTHER_NUMBER)
+            self._add_companions(found, kept, index, companions, 1)
+        return only_word
+
+    def _add_companions(
+        self, found: Candidates, reading: Reading, index: WordIndex, companions: Companions, share: float
+    ) -> None:
+        found.total += companions.weight * share * reading.chance
+        found.documents = max(found.documents, 0 if reading.doubtful else companions.occurrences)
+        for word, weight, typed in companions.best:
+            # A rare word is shown as it was typed, since the index has no form for it.
+            before = [
+                TypedWord(given.gap, index.forms[number], index.keys[number])
+                if index.forms[number]
+                else given
+                for given, number in zip(reading.words, typed, strict=False)
+            ]
+            key = index.keys[word]
+            gap = (
+                reading.words[len(typed)].gap
+                if len(typed) < len(reading.words)
+                else gap_between(before[-1].key, key)
+            )
+            words = [*before, TypedWord(gap, index.forms[word], key)]
+            as_typed = before == reading.words[: len(typed)]
+            source = reading if as_typed else reading._replace(chance=reading.chance * OTHER_NUMBER)
+            match = Match(weight * share * reading.chance, _written(words), source)
+            found.add(_identity(join_keys([each.key for each in words])), match)
 
     def _support(self, reading: Reading) -> float:
         """How many documents have all its words. One of the user's own names counts without any."""
         keys = [word.key for word in reading.words]
         weight = self._table.weight(self._table.exactly(join_keys(keys)))
-        if self._index and all(numbers := [self._index.number(key) or 0 for key in keys]):
-            return max(weight, self._index.lines_with(numbers))
+        if self._index and all(typed := [self._index.variants(key) for key in keys]):
+            return max(weight, self._index.lines_with(typed))
         return weight
 
     def _query_chance(self, typed: Reading, found: Candidates) -> float:
@@ -210,18 +228,19 @@ class Completer:
                 len(keys[-1]) >= _SHORTEST_WHOLE_WORD and self._speller.knows(keys[-1])
             )
             return _START_OF_A_TERM if whole and not self._table.exactly(join_keys(keys)) else 1
-        prose = len(keys) > _WORDS_OF_A_QUERY or not _PROSE_WORDS.isdisjoint(keys[:-1])
-        if best.pinned:
+        prose = not _PROSE_WORDS.isdisjoint(keys[:-1])
+        if best.pinned or found.documents >= (_DOCUMENTS_OF_PROSE if prose else _DOCUMENTS_OF_A_QUERY):
             return 1
-        if not (prose or best.reading.doubtful):
+        if not (prose or best.reading.doubtful or len(keys) > _WORDS_OF_A_QUERY):
             mid_word = typed.unfinished and keys[-1] not in phrase_key(best.text).split()
-            if mid_word or best.reading.chance != 1 or found.total >= len(keys) - 1:
+            if len(keys) == 1 or mid_word or best.reading.chance != 1:
                 return 1
-        needed = _DOCUMENTS_OF_A_QUERY * _MORE_FOR_PROSE ** (max(len(keys) - 2, 0) + prose)
-        documents = found.total / best.reading.chance
-        evidence = found.total if best.reading.doubtful else documents
-        chance: float = max(evidence / (evidence + needed), _FINDS_DOCUMENTS * min(documents, 1))
-        return 1 if chance >= _SURELY_A_QUERY else chance
+        chance = found.total / (found.total + _DOCUMENTS_OF_PROSE * (len(keys) - 1 + prose) + 1)
+        return (
+            1
+            if chance >= _SURELY_A_QUERY
+            else max(chance, _FINDS_DOCUMENTS * min(found.total / best.reading.chance, 1))
+        )
 
 
 def _identity(key: str) -> str:
@@ -229,5 +248,5 @@ def _identity(key: str) -> str:
     return " ".join(map(singular, key.split()))
 
 
-def _written(reading: Reading) -> str:
-    return "".join(word.gap + word.form for word in reading.words)
+def _written(words: list[TypedWord]) -> str:
+    return "".join([word.gap + word.form for word in words])

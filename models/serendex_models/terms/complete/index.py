@@ -2,14 +2,17 @@
 
 import hashlib
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from serendex_models.terms.complete.corpus import END, FIRST_WORD
 from serendex_models.terms.runtime import Flags, Floats, Ints, highest
+from serendex_models.terms.words import singular
 
-LAST_CHARACTER = "\U0010ffff"
+_LAST_CHARACTER = "\U0010ffff"
 
 # A word elsewhere in the line counts this much of one that follows the typed words. Both are for a title:
 # in a longer line, two words meet by chance more often, and count for less in proportion.
@@ -21,12 +24,39 @@ def digest(key: str) -> str:
     return "\0" + hashlib.blake2b(key.encode(), digest_size=5).hexdigest()
 
 
+def starting_with(keys: list[str], prefix: str) -> range:
+    """The places of the sorted keys that have a prefix."""
+    first = bisect_left(keys, prefix)
+    return range(first, bisect_left(keys, prefix + _LAST_CHARACTER, first))
+
+
+class Companion(NamedTuple):
+    word: int
+    weight: float
+    typed: list[int]
+    """The typed words as some document has them with this one: each as typed, or in its other number."""
+
+
+class Companions(NamedTuple):
+    best: Sequence[Companion] = ()
+    weight: float = 0
+    """Of all, including those left off."""
+    occurrences: int = 0
+
+
 class WordIndex:
-    """`keys` are sorted, and `tokens` are indices into them. `appeal` weighs each after other words."""
+    """`keys` are sorted, and `tokens` are indices into them. `appeal` weighs each after other words.
+
+    A typed word is given as its `variants`, since people search for "baby monitors" and titles say "monitor".
+    """
 
     def __init__(self, keys: list[str], forms: list[str], tokens: Ints, appeal: Floats) -> None:
         self.keys, self.forms, self._appeal = keys, forms, appeal
         self._numbers = {key: number for number, key in enumerate(keys) if key}
+        self._by_singular: dict[str, list[int]] = defaultdict(list)
+        for number, form in enumerate(forms):
+            if form:
+                self._by_singular[singular(keys[number])].append(number)
         lines = np.cumsum(tokens == END, dtype=np.int32)
         lengths = np.bincount(lines)
         self._line_count = len(lengths)
@@ -40,6 +70,13 @@ class WordIndex:
     def number(self, key: str) -> int | None:
         return self._numbers.get(key) or self._numbers.get(digest(key))
 
+    def variants(self, key: str) -> list[int]:
+        """The word itself, if the documents have it, and then its singular or plural."""
+        own, ending = self.number(key), _plural_ending(key)
+        same = self._by_singular.get(singular(key), ())
+        others = [number for number in same if _plural_ending(self.keys[number]) != ending]
+        return [own, *others] if own else others
+
     def count(self, number: int) -> int:
         return self._starts[number + 1] - self._starts[number]
 
@@ -47,57 +84,87 @@ class WordIndex:
         """As a query by itself."""
         return self.count(number) * float(self._appeal[number]) ** 2
 
-    def starting_with(self, prefix: str) -> range:
-        first = bisect_left(self.keys, prefix)
-        return range(first, bisect_left(self.keys, prefix + LAST_CHARACTER, first))
-
-    def lines_with(self, typed: Sequence[int]) -> int:
+    def lines_with(self, typed: Sequence[list[int]]) -> int:
         holds = self._holding(typed)
         return 0 if holds is None else int(np.count_nonzero(holds))
 
-    def companions(
-        self, typed: Sequence[int], candidates: range, top: int
-    ) -> tuple[list[tuple[int, float]], float]:
-        """The `top` candidates that share most lines with all the typed words, and the weight of all."""
+    def companions(self, typed: Sequence[list[int]], candidates: range, top: int) -> Companions:
+        """The `top` candidates that share most lines with all the typed words."""
         if not candidates or (holds := self._holding(typed)) is None:
-            return [], 0
+            return Companions()
         start = self._starts[candidates.start]
-        hits = holds.take(self._lines[start : self._starts[candidates.stop]]).nonzero()[0]
-        if not len(hits):
-            return [], 0
-        hits += start
-        weights = self._apart.take(self._lines.take(hits))
-        weights[self._before.take(hits) == typed[-1]] = 1
-        return self._best(self._words.take(hits), weights, candidates, typed, top)
+        hits = holds.take(self._lines[start : self._starts[candidates.stop]]).nonzero()[0] + start
+        lines, before = self._lines.take(hits), self._before.take(hits)
+        weights = self._apart.take(lines)
+        for number in typed[-1]:
+            weights[before == number] = 1
+        return self._best(self._words.take(hits), lines, weights, candidates, typed, top)
 
-    def followers(self, typed: Sequence[int], top: int) -> tuple[list[tuple[int, float]], float]:
-        """The same for the words that directly follow the last typed word."""
+    def followers(self, typed: Sequence[list[int]], top: int) -> Companions:
+        """The same for the words that directly follow the last typed word, in its first variant."""
+        typed = [*typed[:-1], typed[-1][:1]]
         if (holds := self._holding(typed)) is None:
-            return [], 0
-        occurrences = self._occurrences(typed[-1])
-        words = self._after[occurrences][holds.take(self._lines[occurrences])]
-        return self._best(words[words >= FIRST_WORD], None, range(len(self.keys)), typed, top)
+            return Companions()
+        words, lines = (column[self._occurrences(typed[-1][0])] for column in (self._after, self._lines))
+        kept = holds.take(lines) & (words >= FIRST_WORD)
+        return self._best(words[kept], lines[kept], None, range(len(self.keys)), typed, top)
 
     def _best(
-        self, words: Ints, weights: Floats | None, candidates: range, typed: Sequence[int], top: int
-    ) -> tuple[list[tuple[int, float]], float]:
+        self,
+        words: Ints,
+        lines: Ints,
+        weights: Floats | None,
+        candidates: range,
+        typed: Sequence[list[int]],
+        top: int,
+    ) -> Companions:
+        if not len(words):
+            return Companions()
         first = candidates.start
         sums = np.bincount(words - first, weights, len(candidates)) * self._appeal[first : candidates.stop]
-        for number in typed:
-            if number in candidates:
-                sums[number - first] = 0
-        return [(first + place, weight) for place, weight in highest(sums, top)], float(sums.sum())
+        for variants in typed:
+            for number in variants:
+                if number in candidates:
+                    sums[number - first] = 0
+        own = [variants[0] for variants in typed]
+        exact = None
+        if any(len(variants) > 1 for variants in typed):
+            holds = self._holding([[number] for number in own])
+            exact = set() if holds is None else set(words[holds.take(lines)].tolist())
+        best = []
+        for place, weight in highest(sums, top):
+            word = first + place
+            spelt = (
+                own if exact is None or word in exact else self._as_in(lines[(words == word).argmax()], typed)
+            )
+            best.append(Companion(word, weight, spelt))
+        return Companions(best, float(sums.sum()), len(words))
 
-    def _holding(self, typed: Sequence[int]) -> Flags | None:
-        """Whether each line holds all these words, or None if none does."""
-        holds = None
-        for number in sorted(typed, key=self.count):
+    def _as_in(self, line: int, typed: Sequence[list[int]]) -> list[int]:
+        def is_in_line(number: int) -> bool:
             lines = self._lines[self._occurrences(number)]
-            if holds is not None and not len(lines := lines[holds.take(lines)]):
+            return bool(lines.take(lines.searchsorted(line), mode="clip") == line)
+
+        return [next(filter(is_in_line, variants)) for variants in typed]
+
+    def _holding(self, typed: Sequence[list[int]]) -> Flags | None:
+        """Whether each line holds a variant of every word, or None if none does."""
+        holds = None
+        for variants in sorted(typed, key=lambda variants: sum(map(self.count, variants))):
+            narrowed, found = np.zeros(self._line_count, bool), 0
+            for number in variants:
+                lines = self._lines[self._occurrences(number)]
+                lines = lines if holds is None else lines[holds.take(lines)]
+                narrowed.put(lines, True)
+                found += len(lines)
+            if not found:
                 return None
-            holds = np.zeros(self._line_count, bool)
-            holds.put(lines, True)
+            holds = narrowed
         return holds
 
     def _occurrences(self, number: int) -> slice:
         return slice(self._starts[number], self._starts[number + 1])
+
+
+def _plural_ending(key: str) -> bool:
+    return key.endswith("s") and not key.endswith("ss")

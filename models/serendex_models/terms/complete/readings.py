@@ -6,17 +6,16 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from serendex_models.terms.complete.index import WordIndex
+from serendex_models.terms.complete.index import WordIndex, starting_with
 from serendex_models.terms.complete.spelling import LIKELY_SLIP, Speller
 from serendex_models.terms.complete.table import PrefixTable
 from serendex_models.terms.complete.tokens import WORD, fold, gap_between
 from serendex_models.terms.english import FUNCTION_WORDS, dictionary_forms
-from serendex_models.terms.words import singular
 from serendex_models.text import is_unspaced
 
 # Chances against that of typing the text rightly, set by hand beside those of slips in spelling.py.
 _RESPACED, _RESPACED_NO_SUCH_WORD, _RESPACED_BY_CHANCE = 0.3, 0.9, 0.01
-_OTHER_NUMBER = 0.3
+OTHER_NUMBER = 0.3
 _NO_SUCH_WORD = 25
 """How much likelier a slip is where the result is no word."""
 _NEGLIGIBLE = 0.01
@@ -101,33 +100,17 @@ class Reader:
             choices.sort(key=lambda edits: -prod(edit.weight for edit in edits))
         return [self._edited(typed, edits) for edits in choices[:_MOST_READINGS]]
 
-    def other_numbers(self, reading: Reading) -> Iterator[Reading]:
-        """The reading with one of its whole words made singular or plural."""
-        for place, word in enumerate(reading.words):
-            last = place == len(reading.words) - 1
-            if last and reading.unfinished and not self._speller.knows(word.key):
-                continue
-            if key := self._other_number(word.key):
-                words = [*reading.words]
-                words[place] = TypedWord(word.gap, self._forms.get(key, key), key)
-                chance = reading.chance * _OTHER_NUMBER
-                yield Reading(words, reading.unfinished and not last, chance, reading.doubtful)
-
-    def _other_number(self, key: str) -> str | None:
-        if key in FUNCTION_WORDS:
-            return None
-        _, *others = *dictionary_forms(key, noun=True), key + "s", key + "es", key[:-1] + "ies"
-        return next(
-            (other for other in others if other in self._counts and singular(other) == singular(key)), None
-        )
-
     def _listed(self, key: str) -> str | None:
-        """The word as the model has it, which may be in the other number."""
-        return key if key in self._counts else self._other_number(key) if key.endswith("s") else None
+        """The word as the model has it, which may be in the singular."""
+        return next((form for form in dictionary_forms(key, noun=True) if form in self._counts), None)
 
     def _pieces(self, run: str) -> Iterator[str]:
         """Cuts kana and Han at the longest known words. What starts a word stays whole."""
-        while is_unspaced(run) and self._index and not self._index.starting_with(fold(run[:_LONGEST_PIECE])):
+        while (
+            is_unspaced(run)
+            and self._index
+            and not starting_with(self._index.keys, fold(run[:_LONGEST_PIECE]))
+        ):
             lengths = range(min(len(run), _LONGEST_PIECE), 1, -1)
             length = next((length for length in lengths if self._index.number(fold(run[:length]))), 1)
             yield run[:length]
@@ -181,9 +164,7 @@ class Reader:
             return [] if thorough else speller.neighbours(key)
         found = speller.neighbours(key)
         if key.endswith("s"):  # The documents may have only the singular.
-            found = found + [
-                (other, chance * _OTHER_NUMBER) for other, chance in speller.neighbours(key[:-1])
-            ]
+            found = found + [(other, chance * OTHER_NUMBER) for other, chance in speller.neighbours(key[:-1])]
         if thorough:
             found = found + speller.distant(key) + (speller.continuations(key) if unfinished else [])
         return [(other, chance * _NO_SUCH_WORD) for other, chance in found]

@@ -1,6 +1,5 @@
 """Finds the known words that a typed one may be a misspelling of."""
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
@@ -10,7 +9,7 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from serendex_models.terms.complete.index import LAST_CHARACTER
+from serendex_models.terms.complete.index import starting_with
 from serendex_models.terms.complete.tokens import WORD, fold, lower
 from serendex_models.terms.english import FUNCTION_WORDS, dictionary_forms
 from serendex_models.terms.words import words
@@ -123,8 +122,8 @@ class Speller:
         return self._forms[best], trusted and len(best) >= _SHORTEST_TRUSTED
 
     def _starting(self, prefix: str) -> list[str]:
-        first = bisect_left(self._sorted, prefix)
-        return self._sorted[first : bisect_left(self._sorted, prefix + LAST_CHARACTER, first)]
+        places = starting_with(self._sorted, prefix)
+        return self._sorted[places.start : places.stop]
 
 
 def known_words(texts: Sequence[str], unlabelled: Sequence[str], general: Sequence[str] = ()) -> list[str]:

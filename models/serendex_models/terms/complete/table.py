@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from serendex_models.terms.complete.index import LAST_CHARACTER
+from serendex_models.terms.complete.index import starting_with
 from serendex_models.terms.complete.tokens import phrase_key
 from serendex_models.terms.runtime import Flags, highest
 
@@ -44,8 +44,7 @@ class PrefixTable:
         self._totals: list[float] = [0, *self._weights.cumsum().tolist()]
 
     def starting_with(self, prefix: str) -> range:
-        first = bisect_left(self._keys, prefix)
-        return range(first, bisect_left(self._keys, prefix + LAST_CHARACTER, first))
+        return starting_with(self._keys, prefix)
 
     def exactly(self, key: str) -> range:
         first = last = bisect_left(self._keys, key)

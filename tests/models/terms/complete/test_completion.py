@@ -60,6 +60,7 @@ def terms(text, model=None, **options):
         ("icecr", "ice cream", "correction"),
         ("chickenbnuggets", "chicken nuggets", "correction"),
         ("chicke nnuggets", "chicken nuggets", "correction"),
+        ("nugget chickens alm", "nuggets chicken almar", "correction"),
         ("car waxes", "car wax", "correction"),
         ("carpts", "carpet", "correction"),
         ("head phones", "headphones", "correction"),
