@@ -177,7 +177,10 @@ class Completer:
             same = index.keys[word] == key
             if typed:
                 companions = index.companions(typed, range(word, word + 1), 1)
-            elif (reading.chance != 1 or not same) and (weight := index.weight(word)):
+            # The table lacks generic words, which are still worth correcting.
+            elif (not same or (reading.chance != 1 and not self._table.exactly(key))) and (
+                weight := index.weight(word)
+            ):
                 companions = Companions([Companion(word, weight, [])], weight, index.count(word))
             else:
                 continue

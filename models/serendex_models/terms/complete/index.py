@@ -4,6 +4,7 @@ import hashlib
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ _LAST_CHARACTER = "\U0010ffff"
 # A word elsewhere in the line counts this much of one that follows the typed words. Both are for a title:
 # in a longer line, two words meet by chance more often, and count for less in proportion.
 _APART, _TITLE_WORDS = 0.25, 20
+_REPEATED = 0.1
 
 
 def digest(key: str) -> str:
@@ -122,10 +124,11 @@ class WordIndex:
             return Companions()
         first = candidates.start
         sums = np.bincount(words - first, weights, len(candidates)) * self._appeal[first : candidates.stop]
-        for variants in typed:
-            for number in variants:
-                if number in candidates:
-                    sums[number - first] = 0
+        # Every line holds a word that was typed before. It may be typed again, as in "new york new", but
+        # it is offered last, and never unasked as the next word.
+        for number in chain.from_iterable(typed if len(candidates) > 1 else ()):
+            if number in candidates:
+                sums[number - first] = 0 if weights is None else min(sums[number - first], _REPEATED)
         own = [variants[0] for variants in typed]
         exact = None
         if any(len(variants) > 1 for variants in typed):

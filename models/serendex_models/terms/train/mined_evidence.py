@@ -61,8 +61,19 @@ class MinedWeights(NamedTuple):
     """Whether it is in the user's glossary. Set by hand."""
 
 
+# Fitted without a dictionary, so its weights for definitions are the ones above.
 WITHOUT_ENCODER = MinedWeights(
-    echo=-4.4, synonym=-3, meaning=2, name=4, companions=3, company=1.3, vague_name=0, vague_meaning=0
+    meaning=1.8,
+    name=1.8,
+    companions=2,
+    company=1.5,
+    echo=-3.1,
+    synonym=-0.3,
+    vague_meaning=-1.5,
+    vague_name=-1.5,
+    popularity=-0.2,
+    endings=2.4,
+    phrase=0.4,
 )
 
 

@@ -61,6 +61,7 @@ def terms(text, model=None, **options):
         ("chickenbnuggets", "chicken nuggets", "correction"),
         ("chicke nnuggets", "chicken nuggets", "correction"),
         ("nugget chickens alm", "nuggets chicken almar", "correction"),
+        ("carpet almar crapet", "carpet almar carpet", "correction"),
         ("car waxes", "car wax", "correction"),
         ("carpts", "carpet", "correction"),
         ("head phones", "headphones", "correction"),
