@@ -40,6 +40,6 @@ class Design:
         if len(self.layers) > _MAX_LAYERS or not all(2 <= width <= _MAX_WIDTH for width in self.layers):
             raise InputError(f"give at most {_MAX_LAYERS} layers, each of 2 to {_MAX_WIDTH:,} units")
         if not all(0 <= value < 1 for value in (self.l1, self.l2, self.dropout)):
-            raise InputError("l1, l2 and dropout must each be at least 0 and below 1")
+            raise InputError("`l1`, `l2` and `dropout` must each be at least 0 and below 1")
         if self.search and self.method == "default":
-            raise InputError("the grid search is for the paper's methods; name one, or leave the search out")
+            raise InputError("`search` is for the paper's methods; name one as `method`, or leave it out")

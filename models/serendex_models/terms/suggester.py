@@ -156,7 +156,7 @@ class Suggester:
         Raises:
             InputError: `terms` is one string.
         """
-        refuse_lone_string(terms, "the blocked terms")
+        refuse_lone_string(terms, "blocked")
         self._blocklist = blocklist = Blocklist(terms)
         self._completer.block(blocklist)
         self._blocked = np.flatnonzero([self._is_blocked(term) for term in self.terms] if blocklist else [])
@@ -406,7 +406,7 @@ def _completions(contents: stored.Contents) -> tuple[Iterable[Entry], WordIndex 
 
 def _check_limits(top: int, min_confidence: float | None) -> None:
     if top < 1 or not 0 <= (min_confidence or 0) <= 1:
-        raise InputError("top must be 1 or more, and min_confidence between 0 and 1")
+        raise InputError("`top` must be 1 or more, and `min_confidence` between 0 and 1")
 
 
 def _shortlist(ranked: list[Suggestion], top: int, min_confidence: float | None) -> list[Suggestion]:

@@ -74,7 +74,7 @@ def _phrase_entries(catalogue: Catalogue) -> Iterator[Entry]:
     """A word that seldom comes alone passes its weight to its phrase, as "gluten" does to "gluten free"."""
     lexicon = catalogue.lexicon
     counts, appeal = catalogue.corpus.counts.tolist(), lexicon.appeal.tolist()
-    weights = (catalogue.corpus.counts * lexicon.appeal * ~lexicon.generic).tolist()
+    weights = (lexicon.popularity * lexicon.appeal * ~lexicon.generic).tolist()
     passed = [0.0] * len(weights)
     for phrase in reversed(catalogue.phrases):  # Single words come last.
         first = phrase.words[0]

@@ -48,9 +48,9 @@ class Dictionary:
         forms = dictionary_forms(key.replace(" ", ""), noun=True)
         return [sense for form in dict.fromkeys(forms) for sense in self.nouns.get(form, ())]
 
-    def is_abstract(self, key: str) -> bool:
-        """Whether WordNet has the word, and its commonest two senses name no physical thing."""
-        return key in self and not any(sense.category in _PHYSICAL for sense in self.senses(key)[:2])
+    def may_be_physical(self, key: str) -> bool:
+        """Whether one of its commonest two senses is a physical thing. Only WordNet can say no."""
+        return not self.noun_shares or any(sense.category in _PHYSICAL for sense in self.senses(key)[:2])
 
     def noun_share(self, key: str) -> float | None:
         """None for a word that the dictionary lacks. A participle is no noun, whatever its verb is."""

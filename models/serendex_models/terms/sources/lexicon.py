@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from serendex_models.terms.complete.corpus import END, TokenisedTexts
+from serendex_models.terms.complete.corpus import END, TokenisedTexts, count_documents
 from serendex_models.terms.complete.spelling import LIKELY_SLIP, Speller
 from serendex_models.terms.english import FUNCTION_WORDS, GENERIC_NOUNS, dictionary_forms
 from serendex_models.terms.runtime import Flags, Floats
@@ -24,6 +24,7 @@ _SHORTEST_MISSPELT, _LONGEST_UNIT, _LONGEST_ACRONYM = 5, 4, 3
 
 # What an occurrence counts for, rounded from a fit to benchmarks/terms/queries.csv. People search
 # for things, whose names end a run of words, and for brands, which start a line.
+_BY_DOCUMENTS, _BY_VARIETY = 0.3, 0.9
 _STARTS_A_LINE, _ELSEWHERE, _DAMPING = 1.5, 0.15, 0.7
 _NOT_A_NOUN, _ABSTRACT, _NOT_A_NAME, _DAMAGED = 0.25, 0.5, 0.3, 0.001
 
@@ -40,6 +41,8 @@ class Lexicon:
     misspelt: Flags
     generic: Flags
     names_a_thing: Flags
+    popularity: Floats
+    """Its documents, counting for less where they repeat one another, as the variants of a product do."""
     appeal: Floats
     """The chance, up to a factor, that a query ends with the word, for each document that has it."""
 
@@ -84,7 +87,7 @@ def make_lexicon(corpus: TokenisedTexts, dictionary: Dictionary, function_words:
     closes = share(np.roll((function | ~corpus.where(bool))[tokens], -1))
     position = _ELSEWHERE + (ends + closes) / 2 + _STARTS_A_LINE * starts
     appeal = (position * np.maximum(nouns, _NOT_A_NOUN)) ** _DAMPING
-    appeal[content & corpus.where(dictionary.is_abstract) & (starts < 0.5)] *= _ABSTRACT
+    appeal[content & ~corpus.where(dictionary.may_be_physical) & (starts < 0.5)] *= _ABSTRACT
     appeal[~content | generic] *= _NOT_A_NAME
     # A short one may be a word in its own right, as "mic" and "app" are.
     appeal[damaged] *= np.where(corpus.where(lambda key: len(key) > _LONGEST_ACRONYM), _DAMAGED, _NOT_A_NAME)[
@@ -92,7 +95,24 @@ def make_lexicon(corpus: TokenisedTexts, dictionary: Dictionary, function_words:
     ]
     appeal[function | (shortened & unpronounceable)] = 0
     things = content & ~damaged & ~generic & (nouns > 0)
-    return Lexicon(shown, content, damaged, misspelt, generic, things, (appeal * shown).astype(np.float32))
+    return Lexicon(
+        shown,
+        content,
+        damaged,
+        misspelt,
+        generic,
+        things,
+        _popularity(corpus),
+        (appeal * shown).astype(np.float32),
+    )
+
+
+def _popularity(corpus: TokenisedTexts) -> Floats:
+    neighbours = (
+        count_documents(corpus.tokens, np.roll(corpus.tokens, side), len(corpus.keys)) for side in (1, -1)
+    )
+    variety = sum(neighbours) / 2
+    return np.asarray(corpus.counts**_BY_DOCUMENTS * variety**_BY_VARIETY, np.float32)
 
 
 def _is_name(key: str) -> bool:

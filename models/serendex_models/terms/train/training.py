@@ -81,7 +81,7 @@ def train_terms(
         )
     encoder = None if encoder == "none" else encoder
     if design.method != "default" and encoder not in ("auto", None):
-        raise InputError("the paper's methods use words alone; leave out the encoder or the method")
+        raise InputError("the paper's methods use words alone; leave out `encoder` or the method")
 
     from serendex_models.terms.sources.catalogue import read_documents
     from serendex_models.terms.train.network import seeded
