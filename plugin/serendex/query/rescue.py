@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import sqrt
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -42,8 +43,8 @@ class Rescue:
 class Prediction(NamedTuple):
     terms: tuple[str, ...]
     """The terms to search for, likeliest first."""
-    confidences: dict[str, float]
-    """For those, and for less likely terms that only help to rank the hits."""
+    weights: dict[str, float]
+    """For the scores of those, and of less likely terms that only help to rank the hits."""
 
 
 def corrected(model: "Suggester", text: str, own_hits: int, count: Count) -> str | None:
@@ -70,7 +71,10 @@ def predicted(model: "Suggester", text: str, count: Count) -> Prediction | None:
         confidences[each] = confidences.get(each, 0) + confidence
     likeliest = sorted(confidences, key=confidences.__getitem__, reverse=True)[:_SEARCHED_TERMS]
     least = _LEAST_CONFIDENCE_SHARE * confidences[likeliest[0]]
-    return Prediction(tuple(term for term in likeliest if confidences[term] >= least), confidences)
+    # The square root lets two fair guesses outweigh one good one. A score is a sum over the term's words,
+    # so without the division a long term would win however unlikely it is.
+    weights = {term: sqrt(confidence) / len(term.split()) for term, confidence in confidences.items()}
+    return Prediction(tuple(term for term in likeliest if confidences[term] >= least), weights)
 
 
 def _without_one_word(text: str) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import sqrt
 from typing import TYPE_CHECKING, Any
 
 from more_itertools import unique_everseen
@@ -141,10 +140,9 @@ class _Search:
 
         Each term's best hit comes right after the first, so that one page shows all the model's guesses.
         """
-        terms, confidences = prediction
-        each = {term: self.target.matcher.all_words(term) for term in confidences}
-        # The square root lets two fair guesses outweigh one good one.
-        evidence = [{"bool": {"must": [each[term]], "boost": sqrt(confidences[term])}} for term in each]
+        terms, weights = prediction
+        each = {term: self.target.matcher.all_words(term) for term in weights}
+        evidence = [{"bool": {"must": [each[term]], "boost": weights[term]}} for term in each]
 
         def body(among: Sequence[str], size: int) -> dict[str, Any]:
             query = {"bool": {"should": evidence, "filter": [any_of([each[term] for term in among])]}}

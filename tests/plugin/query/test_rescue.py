@@ -12,7 +12,7 @@ import serendex
 from serendex.query.rescue import Rescue
 from serendex.query.search import search
 from tests.support.glossary import terms_model
-from tests.support.shop import filled, ids
+from tests.support.shop import fill, filled, ids
 
 TITLES = [
     *(f"hummus tub {number}" for number in range(30)),
@@ -79,6 +79,17 @@ def test_keywords_with_one_too_many_still_find_their_documents(find):
     found = find("fizzy wireless keyboard")
     assert "wireless keyboard" in ids(found)[:5]
     assert "wireless keyboard" in found.rescue.terms
+
+
+def test_a_near_miss_does_not_outrank_a_sure_prediction(cluster, index):
+    titles = [*TITLES, "lasagna made from chickpeas"]
+    fill(
+        cluster,
+        index,
+        {title: {"title": title} for title in titles} | {str(n): {"title": "tea"} for n in range(900)},
+    )
+    found = search(cluster, "spread made from chickpeas", index=index, terms=terms_model())
+    assert [hit.text.split()[0] for hit in found.hits[:2]] == ["hummus", "lasagna"]
 
 
 def test_the_command_says_what_it_searched(run, url, shop, tmp_path):
