@@ -3,8 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
+
+from more_itertools import chunked
 
 from serendex_indexer.fields import PREFIX, PROPERTIES, check_names, digests, text_of, values_of
 from serendex_models.surprise.model import SurpriseModel
@@ -13,18 +14,28 @@ _BATCH = 500  # the bulk helpers' own chunk, so that scoring holds no action bac
 
 
 @dataclass(frozen=True)
-class _Slot:
-    """A document that waits for its score. A `partial` one will be merged into a stored document."""
+class _Pending:
+    """A document that waits for its score."""
 
-    document: dict[str, Any]
+    target: dict[str, Any]  # the document; or, with `raw`, the action whose `_source` it is
     text: str
-    partial: bool
+    partial: bool = False  # it will be merged into a stored document
+    raw: str | None = None  # the document as JSON, to which the score is added without writing it anew
 
 
 class Processor:
     """Adds the `surprise` object to bulk actions: `helpers.bulk(client, Processor(model)(actions))`.
 
     Give it the `fields`, `prefix` and `dense` that `install` was given.
+
+    Args:
+        model: The model to score with.
+        fields: The fields that hold the text. By default, those that the model was trained on.
+        prefix: The name of the object that is added.
+        dense: Also add the whole mixture vector.
+
+    Raises:
+        InputError: `fields` or `prefix` is not a usable name.
     """
 
     def __init__(
@@ -41,17 +52,33 @@ class Processor:
         self.dense = dense
 
     def __call__(self, actions: Iterable[Any]) -> Iterator[Any]:
-        """Each action in turn, scored. The given ones are not changed."""
-        slots: list[_Slot] = []
-        copies = (self._copy(action, slots) for action in actions)
-        while batch := list(islice(copies, _BATCH)):
-            for slot, found in zip(slots, self._score([slot.text for slot in slots]), strict=True):
-                slot.document[self.prefix] = self.replacement(found) if slot.partial else found
-            slots.clear()
+        """Score bulk actions as they stream past.
+
+        Args:
+            actions: What the bulk helpers take: dicts, or documents as JSON strings. They are not changed.
+
+        Returns:
+            A scored copy of each action, in order. A document that cannot be scored gets `surprise.error`.
+        """
+        pending: list[_Pending] = []
+        for batch in chunked((self._copy(action, pending) for action in actions), _BATCH):
+            for one, found in zip(pending, self._score([one.text for one in pending]), strict=True):
+                if one.raw:
+                    one.target["_source"] = _with_member(one.raw, self.prefix, found)
+                else:
+                    one.target[self.prefix] = self.replacement(found) if one.partial else found
+            pending.clear()
             yield from batch
 
     def annotate(self, documents: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
-        """The `surprise` object of each whole document, as it is indexed."""
+        """Score whole documents.
+
+        Args:
+            documents: The documents' sources.
+
+        Returns:
+            The `surprise` object of each, as it is indexed.
+        """
         return self._score([text_of(document, self.fields) for document in documents])
 
     def replacement(self, found: Mapping[str, Any]) -> dict[str, Any]:
@@ -76,42 +103,51 @@ class Processor:
             found["digest"] = digest
         return objects
 
-    def _copy(self, action: Any, slots: list[_Slot]) -> Any:
-        """A copy of the action, whose documents are added to `slots`."""
+    def _copy(self, action: Any, pending: list[_Pending]) -> Any:
+        """A copy of the action, whose documents are added to `pending`."""
         if isinstance(action, str | bytes):
-            return self._copy_json(action, slots)
+            return self._copy_json({"_source": action}, pending)
         operation = action.get("_op_type", "index")
         if operation == "delete":
             return action
         copy_body = self._copy_update if operation == "update" else self._copy_document
         if isinstance(action.get("_source"), Mapping):
-            return {**action, "_source": copy_body(action["_source"], slots)}
+            return {**action, "_source": copy_body(action["_source"], pending)}
         if operation != "update" and isinstance(action.get("_source"), str | bytes):
-            return {**action, **self._copy_json(action["_source"], slots)}
-        return copy_body(action, slots)
+            return self._copy_json(dict(action), pending)
+        return copy_body(action, pending)
 
-    def _copy_json(self, text: str | bytes, slots: list[_Slot]) -> dict[str, Any]:
+    def _copy_json(self, action: dict[str, Any], pending: list[_Pending]) -> dict[str, Any]:
+        """Fills in `action`, which is already a copy, and whose `_source` is JSON."""
         try:
-            document = json.loads(text)
+            source = action["_source"]
+            raw = source.decode() if isinstance(source, bytes) else source
+            document = json.loads(raw)
         except ValueError:
             document = None
-        # What is no JSON object goes on as it came, for the engine to refuse in its own words.
-        return {"_source": self._copy_document(document, slots) if isinstance(document, dict) else text}
+        if not isinstance(document, dict):
+            return action  # It goes on as it came, for the engine to refuse in its own words.
+        if document and len(self._without_scores(document)) == len(document):
+            # Writing the document anew would turn 1.10 into 1.1, which a keyword field indexes differently.
+            pending.append(_Pending(action, text_of(document, self.fields), raw=raw))
+        else:
+            action["_source"] = self._copy_document(document, pending)
+        return action
 
-    def _copy_document(self, document: Mapping[str, Any], slots: list[_Slot]) -> dict[str, Any]:
+    def _copy_document(self, document: Mapping[str, Any], pending: list[_Pending]) -> dict[str, Any]:
         copy = self._without_scores(document)
-        slots.append(_Slot(copy, text_of(copy, self.fields), partial=False))
+        pending.append(_Pending(copy, text_of(copy, self.fields)))
         return copy
 
-    def _copy_update(self, update: Mapping[str, Any], slots: list[_Slot]) -> dict[str, Any]:
+    def _copy_update(self, update: Mapping[str, Any], pending: list[_Pending]) -> dict[str, Any]:
         copy = dict(update)
         if isinstance(update.get("upsert"), Mapping):
-            copy["upsert"] = self._copy_document(update["upsert"], slots)
+            copy["upsert"] = self._copy_document(update["upsert"], pending)
         if isinstance(update.get("doc"), Mapping):
             copy["doc"] = changes = self._without_scores(update["doc"])
             # A part of the text would give a wrong score. The old one stays, and `status` counts it as stale.
             if all(values_of(changes, field) for field in self.fields):
-                slots.append(_Slot(changes, text_of(changes, self.fields), partial=True))
+                pending.append(_Pending(changes, text_of(changes, self.fields), partial=True))
         return copy
 
     def _without_scores(self, document: Mapping[str, Any]) -> dict[str, Any]:
@@ -121,3 +157,9 @@ class Processor:
             for key, value in document.items()
             if key != self.prefix and not (isinstance(key, str) and key.startswith(dotted))
         }
+
+
+def _with_member(document: str, name: str, value: Mapping[str, Any]) -> str:
+    """A JSON object that is not empty, with one more member, and on one line as a bulk request needs it."""
+    members = document.replace("\n", " ").rstrip()[:-1]
+    return f"{members},{json.dumps(name)}:{json.dumps(value, separators=(',', ':'))}}}"

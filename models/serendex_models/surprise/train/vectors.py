@@ -1,7 +1,7 @@
 """Word vectors, learnt by telling two parts of one text from parts of unrelated texts.
 
-That is the question scoring asks of them, which word2vec's objective is not. The gradient is short, so
-it is written out here: importing torch would take as long as the training.
+Scoring asks that same question of them, which word2vec's objective does not. The gradient is short, so it is
+written out here: importing torch would take as long as the training.
 """
 
 from collections.abc import Callable
@@ -14,15 +14,18 @@ from serendex_models.progress import bar
 from serendex_models.surprise.corpus import Corpus, Floats, Ints, dot
 from serendex_models.surprise.train.groups import Groups
 
+# These settings were chosen by the AUC of splices on held-out parts of the training corpora.
 _BATCH = 4096
 _MIN_STEPS = 40
 _LONGEST_SPAN = 48
 _TITLE_WORDS = 10
-_CATALOGUE_WORDS = 25_000
+_CATALOGUE_WORDS = 25_000  # a larger vocabulary is that of a whole language
 _ONE_WORD = 0.35  # of pairs: one word against the rest of its text
 _MATES = 0.35  # of pairs: parts of two texts of one group
-_RATE = 1.5
-_RIVAL_WEIGHT = 2.0  # of all its rivals together, against the pair itself
+_LEARNING_RATE = 1.5
+_NEGATIVE_WEIGHT = 2.0  # of all of a pair's negatives together, against the pair itself
+_COMMON_SHARE = 1e-3  # words above this share of the corpus are singled out less often
+_INITIAL_SPREAD = 0.015
 _MAX_TOKENS = 2_500_000  # a larger corpus gets no more steps
 _STEM_LETTERS = 6
 _ENDING_LETTERS = 2
@@ -30,16 +33,22 @@ _ENDING_LETTERS = 2
 
 class _Objective(NamedTuple):
     dimensions: int
-    sharpness: float  # low values favour broad subjects over exact matches
-    rivals: int  # each pair is held against this many others of its batch
+    sharpness: float  # multiplies the cosines. Low values favour broad subjects over exact matches
+    negatives: int  # each pair is contrasted with this many others of its batch
     decay: float
     pairs_per_token: float
 
 
-# For a catalogue's vocabulary, and for that of a whole language, which needs more room and more practice.
-_SUBJECTS = _Objective(48, 4.5, 64, 0.001, 3), _Objective(64, 5.5, 64, 0.012, 6)
-_LINKS = _Objective(16, 5.0, 32, 0.015, 2.5), _Objective(24, 5.0, 32, 0.025, 7)
-_UNGROUPED = 2.8  # without groups to tie narrow subjects together, a lower sharpness has to
+# For a catalogue's vocabulary, and for that of a whole language, which needs more training.
+_SUBJECTS = (
+    _Objective(dimensions=48, sharpness=4.5, negatives=64, decay=0.001, pairs_per_token=3),
+    _Objective(dimensions=48, sharpness=5.5, negatives=64, decay=0.012, pairs_per_token=6),
+)
+_LINKS = (
+    _Objective(dimensions=12, sharpness=5.0, negatives=32, decay=0.015, pairs_per_token=2.5),
+    _Objective(dimensions=16, sharpness=5.0, negatives=32, decay=0.025, pairs_per_token=7),
+)
+_UNGROUPED_SHARPNESS = 2.8  # without groups to tie narrow subjects together, a lower sharpness has to
 
 # A batch is a list of words and the row of each. Rows i and i + _BATCH are the two sides of pair i.
 Batch = tuple[Ints, Ints]
@@ -49,9 +58,11 @@ def learn_subjects(corpus: Corpus, groups: Groups, words: list[str], rng: np.ran
     """Vectors whose sums are close for parts of one text, or of one group."""
     grouped = groups.has_mate(np.arange(len(corpus))).mean()
     objective = _SUBJECTS[len(words) > _CATALOGUE_WORDS]
-    objective = objective._replace(sharpness=_UNGROUPED + float(grouped) * (objective.sharpness - _UNGROUPED))
+    objective = objective._replace(
+        sharpness=float(np.interp(grouped, [0, 1], [_UNGROUPED_SHARPNESS, objective.sharpness]))
+    )
     frequencies = np.bincount(corpus.ids, minlength=len(words)) / len(corpus.ids)
-    salience = np.minimum(1, np.sqrt(1e-3 / (frequencies + 1e-9)))
+    salience = np.minimum(1, np.sqrt(_COMMON_SHARE / (frequencies + 1e-9)))
 
     def batch() -> Batch:
         texts = rng.integers(len(corpus), size=_BATCH)
@@ -93,16 +104,16 @@ def learn_links(corpus: Corpus, words: list[str], rng: np.random.Generator) -> t
     endings = _numbered([word[-_ENDING_LETTERS:] for word in words])
     families = np.concatenate([endings, endings + endings.max() + 1])
     objective = _LINKS[len(words) > _CATALOGUE_WORDS]
-    table = _fit(batch, families, min(len(corpus.ids), _MAX_TOKENS), objective, rng, "Learning phrases")
+    table = _fit(batch, families, min(len(corpus.ids), _MAX_TOKENS), objective, rng, "Learning word order")
     table /= np.sqrt(dot(table, table) + 1)[:, None]
     return table[: len(words)], table[len(words) :]
 
 
 def _stems(words: list[str]) -> Ints:
-    """A crude family for each word, by rules that suit any language with endings."""
-    known = set(words)
+    """A crude family for each word, which suits any language with endings. A phrase takes its last word's."""
+    known, lasts = set(words), [word.rpartition(" ")[2] for word in words]
     return _numbered(
-        [(word[:-1] if len(word) > 3 and word[:-1] in known else word)[:_STEM_LETTERS] for word in words]
+        [(word[:-1] if len(word) > 3 and word[:-1] in known else word)[:_STEM_LETTERS] for word in lasts]
     )
 
 
@@ -125,21 +136,21 @@ def _fit(
 ) -> Floats:
     """Minimise a logistic loss over the cosines of each batch.
 
-    A word's vector is its own part plus a part that its family shares, so rare words learn from common kin.
+    A word's vector is its own part plus a part that its family shares, so rare words learn from related ones.
     """
     own, shared = (_Table(size, objective, rng) for size in (len(families), int(families.max()) + 1))
     offset = -objective.sharpness / 4
     steps = max(_MIN_STEPS, int(tokens * objective.pairs_per_token) // _BATCH)
     for step in bar(name, range(steps), unit="steps"):
         words, bags = _incidence(*batch(), 2 * _BATCH)
-        kin, membership = _incidence(families[words], np.arange(len(words)), len(words))
+        used_families, membership = _incidence(families[words], np.arange(len(words)), len(words))
         vectors = own.rows.take(words, axis=0) + shared.rows.take(families[words], axis=0)
-        slopes, excess = _slopes(bags @ vectors, offset, objective)
-        gradient = bags.T @ slopes
-        rate = _RATE * min(1, 2 * (1 - step / steps))
-        shared.descend(kin, membership.T @ gradient, rate)
+        by_row, by_offset = _gradient(bags @ vectors, offset, objective)
+        gradient = bags.T @ by_row
+        rate = _LEARNING_RATE * min(1, 2 * (1 - step / steps))
+        shared.descend(used_families, membership.T @ gradient, rate)
         own.descend(words, gradient, rate)
-        offset -= excess
+        offset -= by_offset
     table: Floats = own.rows + shared.rows[families]
     return table
 
@@ -148,7 +159,7 @@ class _Table:
     """Vectors that learn by Adagrad, with one step size for each."""
 
     def __init__(self, size: int, objective: _Objective, rng: np.random.Generator) -> None:
-        self.rows = rng.standard_normal((size, objective.dimensions), dtype=np.float32) * 0.015
+        self.rows = rng.standard_normal((size, objective.dimensions), dtype=np.float32) * _INITIAL_SPREAD
         self._history = np.full(size, 1e-3, dtype=np.float32)
         self._decay = objective.decay
 
@@ -168,21 +179,21 @@ def _incidence(ids: Ints, rows: Ints, height: int) -> tuple[Ints, sparse.coo_arr
     return used, sparse.coo_array((np.ones(len(ids), np.float32), (rows, columns)), shape=(height, len(used)))
 
 
-def _slopes(sums: Floats, offset: float, objective: _Objective) -> tuple[Floats, float]:
+def _gradient(sums: Floats, offset: float, objective: _Objective) -> tuple[Floats, float]:
     """The loss's gradient by each row's sum of vectors, and by the offset."""
     shrink = 1 / np.sqrt(dot(sums, sums) + 1)[:, None]
     sums *= shrink
-    first, second = sums.reshape(2, -1, objective.rivals, sums.shape[1])
+    first, second = sums.reshape(2, -1, objective.negatives, sums.shape[1])
     # The logistic function by way of tanh, in place: this array is where the time goes.
     errors = (first * (objective.sharpness / 2)) @ second.transpose(0, 2, 1)
     errors += offset / 2
     np.tanh(errors, out=errors)
     errors += 1
-    own = np.arange(objective.rivals)
+    own = np.arange(objective.negatives)
     misses = errors[:, own, own] / 2 - 1
-    errors *= _RIVAL_WEIGHT / objective.rivals / 2
+    errors *= _NEGATIVE_WEIGHT / objective.negatives / 2
     errors[:, own, own] = misses
-    slopes = np.concatenate([errors @ second, errors.transpose(0, 2, 1) @ first]).reshape(sums.shape)
-    slopes -= sums * dot(sums, slopes)[:, None]
-    slopes *= shrink
-    return slopes, float(errors.sum()) / _BATCH
+    gradient = np.concatenate([errors @ second, errors.transpose(0, 2, 1) @ first]).reshape(sums.shape)
+    gradient -= sums * dot(sums, gradient)[:, None]
+    gradient *= shrink
+    return gradient, float(errors.sum()) / _BATCH
