@@ -28,7 +28,7 @@ def train(rows: Rows, **options: Any) -> SurpriseModel:
 
 
 def texts_of(rows: Rows) -> list[str]:
-    return [row.get("title") or row["text"] for row in rows]
+    return [row["title"] for row in rows]
 
 
 def accuracy(model: SurpriseModel, rows: Rows) -> list[str]:

@@ -29,8 +29,9 @@ TEXT_RULES = {
     "entities": text.ENTITIES,
 }
 
-# The flags of a row.
+# The flags of a row. The bits above them hold the number of words in a phrase.
 _BEGINS_PHRASE, _CONTINUES_PHRASE, _IGNORED = 1, 2, 4
+_FLAG_BITS = 3
 
 
 def compile_scorer(model: SurpriseModel, installed: Installation, *, target: str) -> ScoringPipeline:
@@ -53,7 +54,7 @@ def _entries(model: SurpriseModel) -> dict[str, bytes | str]:
     # An empty row marks the beginning of a longer word or phrase, so that a search can stop early.
     beginnings = [key[:end] for key in keys if text.is_unspaced(key) for end in range(1, len(key))]
     beginnings += ["_".join(map(str, own[:end])) for own in phrases.values() for end in range(2, len(own))]
-    flags = np.zeros(len(keys), np.uint8)
+    flags = (model.vocabulary.sizes << _FLAG_BITS).astype(np.uint8)
     flags[[own[0] for own in phrases.values()]] |= _BEGINS_PHRASE
     flags[[number for own in phrases.values() for number in own[1:]]] |= _CONTINUES_PHRASE
     flags[stored.ignored] |= _IGNORED

@@ -135,9 +135,9 @@ class Explainer:
             return [], False
         if not signals:
             return self._clash_of_topics(ids) if score >= CLASH_SCORE else [], False
-        split, odd, stuffed = signals.tables.blend @ signals.measure(ids[:, None])[0]
+        split, odd, stuffed = (float(values[0]) for values in signals.blended(ids[:, None]))
         if score < CLASH_SCORE:
-            return [], bool(stuffed > 0 and score < _HELD_DOWN_SCORE)
+            return [], stuffed > 0 and score < _HELD_DOWN_SCORE
         return self._clash_of_vectors(signals, ids, is_split=split > odd), False
 
     def _clash_of_vectors(self, signals: Signals, ids: Ints, *, is_split: bool) -> list[list[int]]:

@@ -195,9 +195,8 @@ class SurpriseModel:
 
     def _score(self, corpus: Corpus) -> Floats:
         trained_on = is_in_filter(self.tables.trained_on, corpus)
-        scores = calibrate(
-            self.tables.calibration, corpus.measure(self.scorer.raw), corpus.lengths, trained_on
-        )
+        raw, lengths = corpus.measure(self.scorer.raw), self.vocabulary.word_counts(corpus)
+        scores = calibrate(self.tables.calibration, raw, lengths, trained_on)
         return np.where(corpus.is_varied(), scores, 0).round(DIGITS)
 
     def _objects(self, known: Corpus, totals: Ints, dense: bool) -> Iterator[dict[str, Any]]:

@@ -53,6 +53,11 @@ class Signals:
         self._playfulness = tables.playfulness.astype(np.float32) / BIAS_ONE
         self._pairs = IntegerMap(tables.pair_keys, tables.pair_levels)
 
+    def blended(self, ids: Ints) -> tuple[Floats, Floats, Floats]:
+        """How strongly each text splits in two, holds an odd word, and is stuffed with keywords."""
+        split, flattened, odd, stuffed = self.tables.blend @ self.measure(ids).T
+        return np.minimum(split, flattened), odd, stuffed
+
     def measure(self, ids: Ints) -> Floats:
         """Signals of shape (texts, len(SIGNALS))."""
         contrast = self.contrast(ids)
@@ -134,7 +139,7 @@ class Scorer:
             return self.paper.mixture(ids) @ self.svm.weights + self.svm.intercept
         if not self.signals:
             return self.paper.divergence(ids)
-        split, odd, stuffed = self.signals.tables.blend @ self.signals.measure(ids).T
+        split, odd, stuffed = self.signals.blended(ids)
         raw: Floats = np.logaddexp(split, odd) - np.logaddexp(0, stuffed)
         return raw
 

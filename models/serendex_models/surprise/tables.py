@@ -24,6 +24,9 @@ SIGNALS = ("divergence", "cut", "odd word", "scatter", "flow", "length", "playfu
 EVIDENCE = ("fit", "better link", "worse link", "company", "constant")
 """What is measured of each word, to find the odd one."""
 
+BLEND_ROWS = ("split", "flattened split", "odd word", "stuffing")
+"""The weighted sums of SIGNALS from which `Signals.blended` makes the raw score."""
+
 
 @dataclass(frozen=True)
 class Topics:
@@ -55,7 +58,7 @@ class ClashTables:
     reach: int  # a word's company is this many words on either side
     odd_weights: Floats  # of EVIDENCE
     divergence_from: float  # the divergence counts only in texts whose cut is above this
-    blend: Floats  # (3, len(SIGNALS)): the weights for a split text, an odd word and keyword stuffing
+    blend: Floats  # of shape (len(BLEND_ROWS), len(SIGNALS))
 
 
 @dataclass(frozen=True)
@@ -155,7 +158,10 @@ def _from_format_1(old: Mapping[str, Any], words: int) -> dict[str, Any]:
             "clash.reach": 0,
             "clash.odd_weights": np.append(old["clash.odd_weights"], [0, 0]),
             "clash.divergence_from": -100.0,  # far below any cut
-            "clash.blend": np.insert(old["clash.blend"], SIGNALS.index("playfulness"), 0, axis=1),
+            # With the split row twice, nothing is flattened.
+            "clash.blend": np.insert(old["clash.blend"], SIGNALS.index("playfulness"), 0, axis=1)[
+                [0, 0, 1, 2]
+            ],
         }
     return arrays
 

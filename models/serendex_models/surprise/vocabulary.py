@@ -36,6 +36,7 @@ class Vocabulary:
         }
         self._prefixes = {word[:end] for word in self._unspaced for end in range(1, len(word))}
         self.phrases = Phrases(words)
+        self.sizes = np.array([word.count(" ") + 1 for word in words], np.int32)
         # Indexed by a word's number, or by JOINED, which is the last place.
         self.is_scored = np.ones(len(words) + 1, bool)
         self.is_scored[[*ignored, JOINED]] = False
@@ -60,6 +61,10 @@ class Vocabulary:
         """Encoded texts with their phrases joined, and without what is ignored."""
         ids = self.phrases.mark(known)
         return Corpus(ids, known.offsets).keep(self.is_scored[ids])
+
+    def word_counts(self, corpus: Corpus) -> Ints:
+        """Each text's length, with a phrase counting as all of its words."""
+        return np.diff(np.concatenate([[0], np.cumsum(self.sizes.take(corpus.ids))])[corpus.offsets])
 
     def _segment(self, run: bytes) -> Iterator[bytes]:
         """Take the longest known word at each place of an unspaced run, or else one unknown character."""

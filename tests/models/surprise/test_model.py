@@ -149,7 +149,7 @@ def test_explain_keeps_each_subject_on_one_side(model):
     assert sorted(side.words for side in sides) == [["guitar", "banjo"], ["pretzels", "popcorn"]]
 
 
-@pytest.mark.parametrize("text", [ORDINARY, "espresso latte mocha"])
+@pytest.mark.parametrize("text", [ORDINARY, "espresso latte mocha", "new premium drill"])
 def test_explain_marks_no_clash_in_an_ordinary_text(model, text):
     why = model.explain(text)
     assert (why.sides, why.stuffed) == ([], False)

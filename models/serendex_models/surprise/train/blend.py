@@ -15,15 +15,18 @@ from serendex_models.surprise.train.groups import Groups
 
 # The weights below are round numbers, set by hand while watching the judged suites and the splice suites.
 # They are not fitted to made-up surprises, which say little about real ones.
-_ODD_WEIGHTS = {"fit": -4.0, "better link": -0.5, "worse link": -0.5, "company": -0.5, "constant": 8.0}
+_ODD_WEIGHTS = {"fit": -3.5, "better link": -0.25, "worse link": -0.25, "company": -0.75, "constant": 6.5}
 ODD_WEIGHTS = np.array([_ODD_WEIGHTS[name] for name in EVIDENCE])
 
-# Each of the two scores below is scaled so that the median text has 0 and the 90th percentile has 1.
+# There are two scores, for an odd word and for a text that splits in two. Each is standardised, so that the
+# median text has 0 and the 90th percentile has 1, and the text takes their soft maximum.
 _ODD = {"odd word": 1.0, "playfulness": 1.0}
-_SPLIT = {"cut": 1.0, "divergence": 0.15}
-_SHARPNESS = 2.0  # of the soft maximum of the two
-# Made-up splices lie far beyond real texts, where a merely high cut is mostly noise.
-_SPLIT_SLOPE, _SPLIT_HANDICAP = 1.5, 1.2
+_SPLIT = {"cut": 1.0, "divergence": 0.45}
+_SHARPNESS = 2.0  # of the soft maximum
+# In real texts a high cut is mostly noise, such as a brand beside a product. So the split score counts only
+# where it is far out, and flattens above a knee, which leaves the very top to texts that also have an odd word.
+_SPLIT_SLOPE, _SPLIT_HANDICAP = 2.0, 2.5
+_KNEE, _SLOPE_ABOVE_KNEE = 1.5, 0.3
 _DIVERGENCE_QUANTILE = 0.85  # of the cut; below it the divergence is not computed
 _LEAST_SPREAD = {"odd word": 0.3, "cut": 0.05}  # for a corpus whose texts are all alike
 
@@ -31,7 +34,7 @@ _EXAMPLES = 6_000
 _EXAMPLE_WORDS = 100_000
 _TERSE_SHARE = 0.75
 # Steepens the stuffing model, so that it leaves honest texts alone and outweighs any surprise in the others.
-_STUFFING_GAIN = 3.0
+_STUFFING_GAIN = 1.5
 _STUFFING_PENALTY = 1.0  # on the squared weights, against the loss of one example
 # The signals of the stuffing model. Signs are fixed, so that a small corpus cannot invert it.
 _STUFFING_BOUNDS: dict[str, tuple[float | None, float | None]] = {
@@ -64,8 +67,9 @@ def fit_blend(
     signals = Signals(tables, paper)
     measured = typical.measure(signals.measure, len(SIGNALS))
     odd = _standardised(_ODD, measured, _LEAST_SPREAD["odd word"])
-    split = _SPLIT_SLOPE * _standardised(_SPLIT, measured, _LEAST_SPREAD["cut"])
-    split[SIGNALS.index("constant")] -= _SPLIT_HANDICAP
+    one = np.array([name == "constant" for name in SIGNALS])
+    split = _SPLIT_SLOPE * _standardised(_SPLIT, measured, _LEAST_SPREAD["cut"]) - _SPLIT_HANDICAP * one
+    flattened = _KNEE * one + _SLOPE_ABOVE_KNEE * (split - _KNEE * one)
     keywords = np.sqrt(signals.squares + 1e-6) * (
         np.bincount(typical.ids, minlength=len(signals.gains)) + 0.2
     )
@@ -74,7 +78,7 @@ def fit_blend(
         for corpora in _stuffing_examples(held, groups, keywords, rng)
     )
     stuffing = _STUFFING_GAIN * _fit_stuffing(honest, stuffed)
-    return replace(tables, blend=np.array([_SHARPNESS * split, _SHARPNESS * odd, stuffing]))
+    return replace(tables, blend=np.vstack([_SHARPNESS * np.array([split, flattened, odd]), stuffing]))
 
 
 def _measure(signals: Signals, corpus: Corpus) -> Floats:

@@ -10,8 +10,6 @@ from serendex_models.surprise.tables import Calibration
 
 _LENGTH_BANDS = 24
 _BAND_TEXTS = 150
-# Two or three words are thin evidence, so their scores are drawn towards the middle.
-_FRAGMENT = 0.5
 # Closer together in the tails, above all at the top, where the order of the hits is decided.
 _SHARES = np.concatenate(
     [[0, 0.002, 0.007], np.linspace(0.02, 0.98, 49), [0.99, 0.995, 0.998, 0.999, 0.9997]]
@@ -19,7 +17,7 @@ _SHARES = np.concatenate(
 # These bound the score's slope. Many equal texts would otherwise make a step, at which the rounding errors of
 # Python and of the cluster could give different scores.
 _STEEPEST = 30
-_LEAST_SCALE, _LEAST_BLEND_SCALE = 0.1, 1.0  # the blend multiplies such errors by about ten
+_LEAST_SCALE, _LEAST_BLEND_SCALE = 0.1, 2.5  # the default's raw score has a far wider range
 # New and training texts are made to agree at these quantiles: the upper half, which is what gets boosted.
 _MATCHED = np.array([0.5, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97])
 _NEW_SCALES = 0.5, 4.0
@@ -35,8 +33,6 @@ def fit_calibration(raw: Floats, lengths: Ints, *, by_length: bool) -> Calibrati
     centres = np.array([np.median(raw[band]) for band in bands])
     least = max(0.1 * raw.std(), _LEAST_BLEND_SCALE if by_length else _LEAST_SCALE)
     scales = np.array([max(np.quantile(raw[band], 0.95) - np.median(raw[band]), least) for band in bands])
-    if by_length:
-        scales *= 1 + _FRAGMENT / (middles - 1) ** 2
     standard = (raw - np.interp(lengths, middles, centres)) / np.interp(lengths, middles, scales)
     knots = np.quantile(standard, _SHARES)
     shares = 1 - (1 - _SHARES) * judged.mean()

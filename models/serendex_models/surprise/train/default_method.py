@@ -5,15 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
-from serendex_models.surprise.tables import BIAS_ONE, LEVELS, SIGNALS, VECTOR_ONE, ClashTables, quantise
+from serendex_models.surprise.tables import (
+    BIAS_ONE,
+    BLEND_ROWS,
+    LEVELS,
+    SIGNALS,
+    VECTOR_ONE,
+    ClashTables,
+    quantise,
+)
 from serendex_models.surprise.train.blend import ODD_WEIGHTS
 from serendex_models.surprise.train.pairs import count_pairs, pair_table
 from serendex_models.surprise.train.traits import Traits
 
-# A word's gain is its probability of naming a thing to this power, and less for a word seen only a few times.
+# A word's gain is its probability of naming a thing, to this power. It is lower for an entry that is rare,
+# above all for a phrase: "sweet chili sauce" is seldom seen with anything, and is no rare thing.
+# The values were set by hand while watching the judged suites.
 _THING_POWER = 0.35
-_RARE_COUNT = 2
-_ENDING_POWER = 0.0
+_RARE_WORD, _RARE_PHRASE = 2, 30
 # In a title every word keeps company with every other. In prose only neighbours do.
 _TITLE_WORDS, _TITLE_REACH, _PROSE_REACH = 30, 8, 2
 
@@ -23,11 +32,8 @@ def clash_tables(
 ) -> ClashTables:
     """The per-word and per-pair tables, with a blend of zeros."""
     together, counts = count_pairs(corpus, words)
-    gains = (
-        traits.thing**_THING_POWER
-        * np.sqrt((counts + 1) / (counts + 1 + _RARE_COUNT))
-        * traits.ending**_ENDING_POWER
-    )
+    rare = np.where([" " in word for word in words], _RARE_PHRASE, _RARE_WORD)
+    gains = traits.thing**_THING_POWER * np.sqrt((counts + 1) / (counts + 1 + rare))
     pair_keys, pair_levels = pair_table(together, gains)
     return ClashTables(
         vectors=quantise(subjects, VECTOR_ONE),
@@ -42,7 +48,7 @@ def clash_tables(
         reach=_TITLE_REACH if corpus.lengths.mean() < _TITLE_WORDS else _PROSE_REACH,
         odd_weights=ODD_WEIGHTS,
         divergence_from=0.0,
-        blend=np.zeros((3, len(SIGNALS))),
+        blend=np.zeros((len(BLEND_ROWS), len(SIGNALS))),
     )
 
 

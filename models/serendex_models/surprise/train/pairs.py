@@ -8,8 +8,8 @@ from scipy import sparse
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
 from serendex_models.surprise.tables import PAIR_ONE, quantise
 
-MAX_PAIRS = 300_000
-"""Each takes four bytes of a pipeline."""
+MAX_PAIRS = 150_000
+"""Each takes four bytes of a pipeline. Ten times as many gave the same accuracy."""
 
 _PASSAGE_WORDS = 16  # a longer text is cut into passages, and words occur together if they share one
 _MAX_WORDS = 3_000_000

@@ -9,43 +9,46 @@ from serendex_models.progress import bar
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
 from serendex_models.surprise.tables import SIMILARITY_ONE, Topics
 
-ALPHA = 10
-BETA = 1.0
+ALPHA, BETA = 10, 1.0
+"""The paper's smoothing of equation 1 and of Definition 3."""
+
 # Topics are most of what a score adds to an index, and eight find hardly better neighbours than four.
 _STRONGEST = 4
 _MIN_TOPICS = 4
 _LARGEST_POOL = 50
 _POOLS_PER_TOPIC = 8
 _SWEEPS_PER_CALL = 10
-# Fixed, not the number of cores, because the sampler's result depends on it.
-_WORKERS = 2
 
 
-class Effort(NamedTuple):
+class Budget(NamedTuple):
     """Upper limits. Below them, the topic count and the pool size follow from the corpus."""
 
     topics: int
     tokens: int
     sweeps: int
     topics_per_word: int
+    workers: int  # fixed, not the number of cores, because the sampler's result depends on it
 
 
-FULL = Effort(topics=200, tokens=3_000_000, sweeps=200, topics_per_word=200)
+FULL = Budget(topics=200, tokens=3_000_000, sweeps=200, topics_per_word=200, workers=2)
 """For the methods that have nothing but the topics to go by."""
 
-LIGHT = Effort(topics=40, tokens=1_500_000, sweeps=60, topics_per_word=6)
-"""For the default method, where each topic costs time on every indexed document and adds little accuracy."""
+LIGHT = Budget(topics=40, tokens=1_500_000, sweeps=60, topics_per_word=6, workers=1)
+"""For the default method, where each topic costs time on every indexed document and adds little accuracy.
+
+With so few topics, a second worker spends its time waiting for the first.
+"""
 
 
 def learn_topics(
-    corpus: Corpus, groups: Ints, words: int, effort: Effort, rng: np.random.Generator
+    corpus: Corpus, groups: Ints, words: int, budget: Budget, rng: np.random.Generator
 ) -> Topics:
     texts = rng.permutation(len(corpus))
-    texts = texts[np.cumsum(corpus.lengths[texts]) <= effort.tokens]
-    count = int(np.clip(corpus.lengths[texts].sum() ** 0.5 / 4, _MIN_TOPICS, effort.topics))
+    texts = texts[np.cumsum(corpus.lengths[texts]) <= budget.tokens]
+    count = int(np.clip(corpus.lengths[texts].sum() ** 0.5 / 4, _MIN_TOPICS, budget.topics))
     pools = pool(corpus.take(texts), groups[texts], count)
-    word_counts, pool_counts = _sample(pools, words, count, effort.sweeps, int(rng.integers(2**31)))
-    return _compact(word_counts, topic_similarity(pool_counts), effort.topics_per_word)
+    word_counts, pool_counts = _sample(pools, words, count, budget, int(rng.integers(2**31)))
+    return _compact(word_counts, topic_similarity(pool_counts), budget.topics_per_word)
 
 
 def topic_similarity(document_counts: Floats) -> Floats:
@@ -70,7 +73,7 @@ def pool(corpus: Corpus, groups: Ints, topics: int) -> Corpus:
     return Corpus(ordered.ids, np.append(ordered.offsets[:-1][places % size == 0], len(ordered.ids)))
 
 
-def _sample(pools: Corpus, words: int, count: int, sweeps: int, seed: int) -> tuple[Floats, Floats]:
+def _sample(pools: Corpus, words: int, count: int, budget: Budget, seed: int) -> tuple[Floats, Floats]:
     """The paper's X and Y, without topics that ended empty."""
     import tomotopy
 
@@ -78,11 +81,10 @@ def _sample(pools: Corpus, words: int, count: int, sweeps: int, seed: int) -> tu
     names = np.array([str(word) for word in range(words)], dtype=object)
     for ids in np.split(pools.ids, pools.offsets[1:-1]):
         lda.add_doc(names[ids].tolist())
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # it warns of varying results, but PARTITION repeats itself
-        for _ in bar("Finding topics", range(sweeps // _SWEEPS_PER_CALL), unit="steps"):
-            lda.train(_SWEEPS_PER_CALL, workers=_WORKERS, parallel=tomotopy.ParallelScheme.PARTITION)
+    # tomotopy warns that results vary with several workers, but those of PARTITION do not.
+    with warnings.catch_warnings(action="ignore"):
+        for _ in bar("Finding topics", range(budget.sweeps // _SWEEPS_PER_CALL), unit="steps"):
+            lda.train(_SWEEPS_PER_CALL, workers=budget.workers, parallel=tomotopy.ParallelScheme.PARTITION)
     numbers = np.array([int(name) for name in lda.used_vocabs])
     ids = numbers[np.concatenate([document.words for document in lda.docs])]
     topics = np.concatenate([document.topics for document in lda.docs])

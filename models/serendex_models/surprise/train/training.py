@@ -259,7 +259,9 @@ def _calibrate(data: _Data, scorer: Scorer) -> Calibration:
     """Only the default is adjusted for length and new texts: other methods keep their raw scores' order."""
     sample = _first_texts(data.everything)
     raw, is_judged = sample.measure(scorer.raw), sample.is_varied()
-    calibration = fit_calibration(raw, sample.lengths * is_judged, by_length=scorer.signals is not None)
+    word_counts = data.word_list.vocabulary().word_counts
+    lengths = word_counts(sample)
+    calibration = fit_calibration(raw, lengths * is_judged, by_length=scorer.signals is not None)
     if not scorer.signals:
         return calibration
     # A new text that differs from all training texts is the counterpart of a training text that is unique.
@@ -267,5 +269,5 @@ def _calibrate(data: _Data, scorer: Scorer) -> Calibration:
     is_unique = is_judged & np.isin(fingerprints(sample), hashes[copies == 1])
     new = data.held.take(np.flatnonzero(~np.isin(fingerprints(data.held), hashes)))
     return allow_for_new_texts(
-        calibration, (raw[is_unique], sample.lengths[is_unique]), (new.measure(scorer.raw), new.lengths)
+        calibration, (raw[is_unique], lengths[is_unique]), (new.measure(scorer.raw), word_counts(new))
     )

@@ -19,14 +19,13 @@ _BATCH = 4096
 _MIN_STEPS = 40
 _LONGEST_SPAN = 48
 _TITLE_WORDS = 10
-_CATALOGUE_WORDS = 25_000  # a larger vocabulary is that of a whole language
 _ONE_WORD = 0.35  # of pairs: one word against the rest of its text
 _MATES = 0.35  # of pairs: parts of two texts of one group
 _LEARNING_RATE = 1.5
 _NEGATIVE_WEIGHT = 2.0  # of all of a pair's negatives together, against the pair itself
 _COMMON_SHARE = 1e-3  # words above this share of the corpus are singled out less often
 _INITIAL_SPREAD = 0.015
-_MAX_TOKENS = 2_500_000  # a larger corpus gets no more steps
+_MAX_TOKENS = 2_000_000  # a larger corpus gets no more steps
 _STEM_LETTERS = 6
 _ENDING_LETTERS = 2
 
@@ -39,15 +38,9 @@ class _Objective(NamedTuple):
     pairs_per_token: float
 
 
-# For a catalogue's vocabulary, and for that of a whole language, which needs more training.
-_SUBJECTS = (
-    _Objective(dimensions=48, sharpness=4.5, negatives=64, decay=0.001, pairs_per_token=3),
-    _Objective(dimensions=48, sharpness=5.5, negatives=64, decay=0.012, pairs_per_token=6),
-)
-_LINKS = (
-    _Objective(dimensions=12, sharpness=5.0, negatives=32, decay=0.015, pairs_per_token=2.5),
-    _Objective(dimensions=16, sharpness=5.0, negatives=32, decay=0.025, pairs_per_token=7),
-)
+# More pairs per token make two seeds agree better, and cost time in proportion.
+_SUBJECTS = _Objective(dimensions=48, sharpness=4.5, negatives=64, decay=0.01, pairs_per_token=10)
+_LINKS = _Objective(dimensions=12, sharpness=5.0, negatives=32, decay=0.015, pairs_per_token=4)
 _UNGROUPED_SHARPNESS = 2.8  # without groups to tie narrow subjects together, a lower sharpness has to
 
 # A batch is a list of words and the row of each. Rows i and i + _BATCH are the two sides of pair i.
@@ -57,10 +50,8 @@ Batch = tuple[Ints, Ints]
 def learn_subjects(corpus: Corpus, groups: Groups, words: list[str], rng: np.random.Generator) -> Floats:
     """Vectors whose sums are close for parts of one text, or of one group."""
     grouped = groups.has_mate(np.arange(len(corpus))).mean()
-    objective = _SUBJECTS[len(words) > _CATALOGUE_WORDS]
-    objective = objective._replace(
-        sharpness=float(np.interp(grouped, [0, 1], [_UNGROUPED_SHARPNESS, objective.sharpness]))
-    )
+    sharpness = float(np.interp(grouped, [0, 1], [_UNGROUPED_SHARPNESS, _SUBJECTS.sharpness]))
+    objective = _SUBJECTS._replace(sharpness=sharpness)
     frequencies = np.bincount(corpus.ids, minlength=len(words)) / len(corpus.ids)
     salience = np.minimum(1, np.sqrt(_COMMON_SHARE / (frequencies + 1e-9)))
 
@@ -103,8 +94,7 @@ def learn_links(corpus: Corpus, words: list[str], rng: np.random.Generator) -> t
     # Words that end alike tend to play the same part in a phrase.
     endings = _numbered([word[-_ENDING_LETTERS:] for word in words])
     families = np.concatenate([endings, endings + endings.max() + 1])
-    objective = _LINKS[len(words) > _CATALOGUE_WORDS]
-    table = _fit(batch, families, min(len(corpus.ids), _MAX_TOKENS), objective, rng, "Learning word order")
+    table = _fit(batch, families, min(len(corpus.ids), _MAX_TOKENS), _LINKS, rng, "Learning word order")
     table /= np.sqrt(dot(table, table) + 1)[:, None]
     return table[: len(words)], table[len(words) :]
 
