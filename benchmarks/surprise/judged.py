@@ -20,6 +20,11 @@ Rows = Sequence[dict[str, Any]]
 TOP = 1_000
 SHOWN = 50
 UNSEEN_SHARE = 0.1
+SETTINGS: dict[str, dict[str, str]] = {
+    "default": {},
+    "offline": {"encoder": "none"},
+    "paper": {"method": "paper"},
+}
 
 
 def train(rows: Rows, **options: Any) -> SurpriseModel:
@@ -63,7 +68,10 @@ def consistency(rows: Rows) -> list[str]:
 @click.option("--data", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--foods", required=True, type=click.Path(exists=True, path_type=Path), help="The demo's rows.")
 @click.option("--only", type=click.Choice(["accuracy", "consistency"]))
-def main(data: Path, foods: Path, only: str | None) -> None:
+@click.option(
+    "--setting", "settings", type=click.Choice(list(SETTINGS)), multiple=True, default=list(SETTINGS)
+)
+def main(data: Path, foods: Path, only: str | None, settings: tuple[str, ...]) -> None:
     def read(*names: str) -> Rows:
         return [row for name in names for row in read_rows(data / "surprise" / f"{name}.jsonl.gz")]
 
@@ -75,10 +83,10 @@ def main(data: Path, foods: Path, only: str | None) -> None:
     if only != "consistency":
         results = []
         for name, (corpus, judged) in suites.items():
-            for setting in ({}, {"encoder": "none"}, {"method": "paper"}):
-                model = train(corpus, **setting)
-                results.append([name, " ".join(*setting.items() or [["default"]]), *accuracy(model, judged)])
-                if name == "foods" and not setting:
+            for setting in settings:
+                model = train(corpus, **SETTINGS[setting])
+                results.append([name, setting, *accuracy(model, judged)])
+                if name == "foods" and setting == "default":
                     click.echo("\n".join(highest(model, texts_of(corpus), SHOWN)) + "\n")
         print_table(["Suite", "Setting", "AUC", "nDCG@10"], results)
     if only != "accuracy":

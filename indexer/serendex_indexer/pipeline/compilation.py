@@ -140,6 +140,7 @@ def _constants(stored: tables.Tables) -> dict[str, Any]:
             "oddWeights": clash.odd_weights.tolist(),
             "divergenceFrom": clash.divergence_from,
             "divergenceRamp": DIVERGENCE_RAMP,
+            "thingGain": clash.thing_gain,
             "blend": clash.blend.tolist(),
         }
     return constants

@@ -74,6 +74,7 @@ class Signals:
             "flow": contrast.links.mean(axis=0),
             "length": np.log(len(ids)),
             "playfulness": self._playfulness.take(ids).sum(axis=0) / (len(ids) + 1),
+            "second thing": np.minimum(self.second_gain(ids) - self.tables.thing_gain, 0),
             "constant": 1,
         }
         table = np.empty((len(SIGNALS), ids.shape[1]))
@@ -97,6 +98,12 @@ class Signals:
             oddness=self._oddness(ids, _cosine_with_rest(squares, word_whole, whole_square), links),
             scatter=np.log((masses[-1] ** 2 + 1) / (whole_square + 1)),
         )
+
+    def second_gain(self, ids: Ints) -> Floats:
+        """Each text's second highest gain. It takes two things to clash."""
+        gains = self.gains.take(ids)
+        second: Floats = np.minimum(np.maximum.accumulate(gains[:-1], axis=0), gains[1:]).max(axis=0)
+        return second
 
     def together(self, first: Ints, second: Ints) -> Floats:
         """A logarithm of how many training texts hold both words; 0 for fewer than two texts."""

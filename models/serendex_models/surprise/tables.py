@@ -18,7 +18,17 @@ BIAS_ONE = 10
 PAIR_ONE = 12
 SIMILARITY_ONE = 10_000
 
-SIGNALS = ("divergence", "cut", "odd word", "scatter", "flow", "length", "playfulness", "constant")
+SIGNALS = (
+    "divergence",
+    "cut",
+    "odd word",
+    "scatter",
+    "flow",
+    "length",
+    "playfulness",
+    "second thing",
+    "constant",
+)
 """What is measured of a text. `scoring.Signals` defines them."""
 
 EVIDENCE = ("fit", "better link", "worse link", "company", "constant")
@@ -57,6 +67,7 @@ class ClashTables:
     pair_levels: Ints  # PAIR_ONE times a logarithm of how often they do
     reach: int  # a word's company is this many words on either side
     odd_weights: Floats  # of EVIDENCE
+    thing_gain: float  # a text is lowered if it has no two words with this gain
     divergence_from: float  # the divergence counts only in texts whose cut is above this
     blend: Floats  # of shape (len(BLEND_ROWS), len(SIGNALS))
 
@@ -157,9 +168,10 @@ def _from_format_1(old: Mapping[str, Any], words: int) -> dict[str, Any]:
             "clash.pair_levels": np.zeros(0, np.int8),
             "clash.reach": 0,
             "clash.odd_weights": np.append(old["clash.odd_weights"], [0, 0]),
+            "clash.thing_gain": 0.0,
             "clash.divergence_from": -100.0,  # far below any cut
             # With the split row twice, nothing is flattened.
-            "clash.blend": np.insert(old["clash.blend"], SIGNALS.index("playfulness"), 0, axis=1)[
+            "clash.blend": np.insert(old["clash.blend"], [SIGNALS.index("playfulness")] * 2, 0, axis=1)[
                 [0, 0, 1, 2]
             ],
         }

@@ -109,9 +109,10 @@ def test_the_encoder_tells_things_from_filler_words():
     assert gains["walrus"] > 1.2 * gains["improved"]
 
 
-def test_training_without_an_encoder_fetches_nothing(monkeypatch):
+@pytest.mark.parametrize("encoder", [None, "none"])
+def test_training_without_an_encoder_fetches_nothing(monkeypatch, encoder):
     monkeypatch.setattr("serendex_models.pretrained.fetch", None)
-    assert train_surprise(products(300)[0], encoder="none").summary["encoder"] is None
+    assert train_surprise(products(300)[0], encoder=encoder).summary["encoder"] is None
 
 
 def test_a_folder_that_holds_no_encoder_is_named(tmp_path):

@@ -6,6 +6,7 @@ import numpy as np
 
 from serendex_models.surprise.evaluate.evaluation import SPLICES, SurpriseEvaluation
 from serendex_models.surprise.evaluate.metrics import auc, auc_margin
+from serendex_models.surprise.train.blend import THING_GAIN
 
 # Each limit was set by hand, between the values of catalogues that work and of those that do not.
 _USEFUL_AUC = 0.7
@@ -14,7 +15,7 @@ _ENOUGH_TEXTS = 5_000
 _ENOUGH_COVERAGE = 0.6
 _MOST_TOO_SHORT = 0.25
 _PROSE_WORDS = 30
-_THING_GAIN, _ENOUGH_WITH_THINGS = 0.75, 0.4
+_ENOUGH_WITH_THINGS = 0.25
 
 
 def verdict(evaluation: SurpriseEvaluation) -> list[str]:
@@ -60,7 +61,7 @@ def _doubts(evaluation: SurpriseEvaluation) -> Iterator[str]:
     if np.median(corpus.lengths) > _PROSE_WORDS:
         yield "The texts are long, so the score finds a change of subject but not one odd word."
     elif model.scorer.signals and model.summary.get("encoder"):
-        things = corpus.keep(model.scorer.signals.gains[corpus.ids] > _THING_GAIN).lengths
+        things = corpus.keep(model.scorer.signals.gains[corpus.ids] > THING_GAIN).lengths
         if (share := np.mean(things >= 2)) < _ENOUGH_WITH_THINGS:
             yield f"Only {share:.0%} of the texts name two concrete things, and those are what can clash."
 

@@ -24,9 +24,13 @@ _ODD = {"odd word": 1.0, "playfulness": 1.0}
 _SPLIT = {"cut": 1.0, "divergence": 0.45}
 _SHARPNESS = 2.0  # of the soft maximum
 # In real texts a high cut is mostly noise, such as a brand beside a product. So the split score counts only
-# where it is far out, and flattens above a knee, which leaves the very top to texts that also have an odd word.
+# where it is far out, and flattens above a knee, which leaves the very top to texts with an odd word.
 _SPLIT_SLOPE, _SPLIT_HANDICAP = 2.0, 2.5
 _KNEE, _SLOPE_ABOVE_KNEE = 1.5, 0.3
+# A text that names only one thing, such as "new premium drill", is lowered. Where most texts are like that,
+# the bar is a quantile of the corpus.
+THING_GAIN, _THING_QUANTILE = 0.7, 0.35
+_SECOND_THING = 5.0
 _DIVERGENCE_QUANTILE = 0.85  # of the cut; below it the divergence is not computed
 _LEAST_SPREAD = {"odd word": 0.3, "cut": 0.05}  # for a corpus whose texts are all alike
 
@@ -57,16 +61,23 @@ def fit_blend(
     window: int,
     rng: np.random.Generator,
 ) -> ClashTables:
-    """`tables` with `divergence_from` and `blend` filled in.
+    """`tables` with `thing_gain`, `divergence_from` and `blend` filled in.
 
     `typical` is a sample of the training texts, and `held` are texts that were not trained on, in `groups`.
     """
-    contrast = Signals(tables, paper).contrast
-    cuts = typical.measure(lambda ids: contrast(ids).cuts.max(axis=0))
-    tables = replace(tables, divergence_from=float(np.quantile(cuts, _DIVERGENCE_QUANTILE)))
+    unfitted = Signals(tables, paper)
+    cuts = typical.measure(lambda ids: unfitted.contrast(ids).cuts.max(axis=0))
+    tables = replace(
+        tables,
+        thing_gain=min(
+            THING_GAIN, float(np.quantile(typical.measure(unfitted.second_gain), _THING_QUANTILE))
+        ),
+        divergence_from=float(np.quantile(cuts, _DIVERGENCE_QUANTILE)),
+    )
     signals = Signals(tables, paper)
     measured = typical.measure(signals.measure, len(SIGNALS))
     odd = _standardised(_ODD, measured, _LEAST_SPREAD["odd word"])
+    odd[SIGNALS.index("second thing")] = _SECOND_THING
     one = np.array([name == "constant" for name in SIGNALS])
     split = _SPLIT_SLOPE * _standardised(_SPLIT, measured, _LEAST_SPREAD["cut"]) - _SPLIT_HANDICAP * one
     flattened = _KNEE * one + _SLOPE_ABOVE_KNEE * (split - _KNEE * one)

@@ -47,6 +47,7 @@ def clash_tables(
         pair_levels=pair_levels,
         reach=_TITLE_REACH if corpus.lengths.mean() < _TITLE_WORDS else _PROSE_REACH,
         odd_weights=ODD_WEIGHTS,
+        thing_gain=0.0,
         divergence_from=0.0,
         blend=np.zeros((len(BLEND_ROWS), len(SIGNALS))),
     )

@@ -47,7 +47,7 @@ def train_surprise(
     groups: Iterable[object] | None = None,
     labels: Iterable[object] | None = None,
     method: Literal["default", "paper"] = "default",
-    encoder: str | None = None,
+    encoder: str | None = "auto",
     ignore: Iterable[str] = (),
     fields: Sequence[str] = ("title",),
     seed: int = 0,
@@ -61,7 +61,7 @@ def train_surprise(
             SVM, in place of surprise.
         method: "paper" gives the paper's divergence alone.
         encoder: The pretrained encoder that tells the default method which words name things: a model on
-            Hugging Face, a folder, or "none" to train offline. By default it is chosen by the texts'
+            Hugging Face, a folder, or None (or "none") to train offline. "auto" chooses by the texts'
             language. The trained model does not need it.
         ignore: Words and phrases that are never a surprise, such as brands. They are left out of every text.
         fields: The fields in which an index's documents hold the text.
@@ -81,7 +81,7 @@ def train_surprise(
             "labels train an SVM in place of the paper's score; leave out the labels or `method`"
         )
     kind = "svm" if labels is not None else method
-    if kind != "default" and encoder not in (None, "none"):
+    if kind != "default" and encoder not in (None, "none", "auto"):
         raise InputError("only the default method uses an encoder; leave out `encoder`")
     ignore, fields = list(as_texts(ignore, "ignore")), list(as_texts(fields, "fields"))
     require("train", "Training a surprise model")
@@ -188,11 +188,11 @@ def _check_size(corpus: Corpus, is_held: NDArray[np.bool_], words: int) -> None:
 
 
 def _encoder_name(given: str | None, examples: list[Example]) -> str | None:
-    if given is None:
+    if given == "auto":
         from serendex_models.pretrained import choose_encoder
 
         return choose_encoder([example.text for example in examples])
-    return None if given == "none" else str(given)
+    return None if given in (None, "none") else str(given)
 
 
 def _learn(data: _Data, method: str, encoder: str | None, rng: np.random.Generator) -> Tables:

@@ -24,6 +24,7 @@ _PROBE = 500  # documents of an index whose length is measured before the sample
 @click.option(
     "--encoder",
     metavar="NAME|none",
+    default="auto",
     help="A Hugging Face model or a folder, which tells things from brands and filler words; "
     "`none` trains offline. [default: MiniLM, by the texts' language]",
 )
@@ -44,7 +45,7 @@ def train_surprise(
     group: str | None,
     label: str | None,
     method: Literal["default", "paper"],
-    encoder: str | None,
+    encoder: str,
     ignore: Path | None,
     seed: int,
     out: Path,
