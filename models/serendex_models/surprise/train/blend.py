@@ -31,6 +31,9 @@ _KNEE, _SLOPE_ABOVE_KNEE = 1.5, 0.3
 # the bar is a quantile of the corpus.
 THING_GAIN, _THING_QUANTILE = 0.7, 0.35
 _SECOND_THING = 5.0
+# The split score is lowered too, as the share of texts that name two things rises over this range. Below it,
+# brands and model names carry too much of what the texts are about.
+_TWO_THING_SHARES = 0.45, 0.75
 _DIVERGENCE_QUANTILE = 0.85  # of the cut; below it the divergence is not computed
 _LEAST_SPREAD = {"odd word": 0.3, "cut": 0.05}  # for a corpus whose texts are all alike
 
@@ -67,20 +70,22 @@ def fit_blend(
     """
     unfitted = Signals(tables, paper)
     cuts = typical.measure(lambda ids: unfitted.contrast(ids).cuts.max(axis=0))
+    second_gains = typical.measure(unfitted.second_gain)
     tables = replace(
         tables,
-        thing_gain=min(
-            THING_GAIN, float(np.quantile(typical.measure(unfitted.second_gain), _THING_QUANTILE))
-        ),
+        thing_gain=min(THING_GAIN, float(np.quantile(second_gains, _THING_QUANTILE))),
         divergence_from=float(np.quantile(cuts, _DIVERGENCE_QUANTILE)),
     )
     signals = Signals(tables, paper)
     measured = typical.measure(signals.measure, len(SIGNALS))
     odd = _standardised(_ODD, measured, _LEAST_SPREAD["odd word"])
-    odd[SIGNALS.index("second thing")] = _SECOND_THING
     one = np.array([name == "constant" for name in SIGNALS])
     split = _SPLIT_SLOPE * _standardised(_SPLIT, measured, _LEAST_SPREAD["cut"]) - _SPLIT_HANDICAP * one
     flattened = _KNEE * one + _SLOPE_ABOVE_KNEE * (split - _KNEE * one)
+    second = SIGNALS.index("second thing")
+    odd[second] = _SECOND_THING
+    reliance = np.interp(np.mean(second_gains >= THING_GAIN), _TWO_THING_SHARES, [0, 1])
+    split[second] = flattened[second] = reliance * _SECOND_THING
     keywords = np.sqrt(signals.squares + 1e-6) * (
         np.bincount(typical.ids, minlength=len(signals.gains)) + 0.2
     )
