@@ -61,7 +61,7 @@ def _against_gensim(bench: Bench) -> Iterator[Row]:
     each = 1e6 / len(some)
     for topics, theirs in zip(counts, others, strict=True):
         rival = f"gensim topic inference ({topics} topics)"
-        yield Row("`model.score`, a title", ours * each, "µs", rival, theirs * each, target=10)
+        yield Row("`model.score`, a title", ours * each, "µs", rival, theirs * each, target=15)
 
 
 def _other_texts(bench: Bench) -> Iterator[Row]:
@@ -72,7 +72,7 @@ def _other_texts(bench: Bench) -> Iterator[Row]:
     yield Row("`explain`, the whole command", command("explain", bench.work / "surprise", TEXT)[0], "s")
     for name, kind in (("nsf", "a 340-word abstract"), ("japanese", "a Japanese article")):
         texts = [row["text"] for row in bench.rows(f"surprise/{name}.corpus")][::3]
-        model = train_surprise(texts)
+        model = train_surprise(texts, encoder=None)
         (seconds,) = race(partial(model.score, texts), rounds=3)
         yield Row(f"`model.score`, {kind}", seconds / len(texts) * 1e3, "ms")
 

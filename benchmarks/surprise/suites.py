@@ -1,4 +1,4 @@
-"""ROC AUC, length bias and junk for the default and the paper's score, through the command line."""
+"""Made-up surprises, length bias and keyword stuffing, by both methods, through the command line."""
 
 import json
 import random
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import click
@@ -18,12 +19,13 @@ from serendex_models.surprise.evaluate.metrics import auc
 from serendex_models.surprise.model import SurpriseModel
 from serendex_models.text import normalise
 
-SUITES = [
-    ("products", "title", True),
-    ("products", "title", False),
-    ("nsf", "text", True),
-    ("headlines", "title", True),
-]
+# Each suite's corpus, its column of text, and whether training is given the groups.
+SUITES = {
+    "products": ("products", "title", True),
+    "products-no-groups": ("products", "title", False),
+    "nsf": ("nsf", "text", True),
+    "headlines": ("headlines", "title", True),
+}
 SAMPLE = 2_000
 
 
@@ -39,18 +41,18 @@ def labelled_auc(model: Path, file: Path) -> float:
     return auc(*(np.array([row["surprise"]["score"] for row in rows if row["label"] == n]) for n in (0, 1)))
 
 
-def manners(model: SurpriseModel, rows: list[dict[str, str]], field: str, group: str = "group") -> list[str]:
+def length_bias_and_stuffing(model: SurpriseModel, rows: list[dict[str, str]], field: str) -> list[str]:
     """The correlation with word count, and the share of keyword-stuffed texts that reach the top 5%."""
     rng = random.Random(0)
     texts = [row[field] for row in rng.sample(rows, SAMPLE * 3)]
     correlation = rank_correlation(
         np.array(model.score(texts)), np.array([len(text.split()) for text in texts])
     )
-    known, keywords = set(model.tables.words), defaultdict(list)
+    known, keywords = {*model.tables.words, *model.tables.forms}, defaultdict(list)
     for row in rng.sample(rows, SAMPLE * 3):
         for word in normalise(row[field]).split():
             if len(word) > 3 and word in known:
-                keywords[row[group]].append(word)
+                keywords[row["group"]].append(word)
     groups = list(keywords.values())
     stuffed = [" ".join([text, *map(rng.choice, rng.sample(groups, 10))]) for text in texts[:SAMPLE]]
     return [f"{correlation:+.2f}", f"{np.mean(np.array(model.score(stuffed)) > 0.95):.1%}"]
@@ -59,8 +61,8 @@ def manners(model: SurpriseModel, rows: list[dict[str, str]], field: str, group:
 def figure_3(model: SurpriseModel, file: Path, field: str) -> dict[str, float]:
     rows = list(read_rows(file))
     sides = [model.vocabulary.encode([row[field] for row in rows if row["label"] == n])[0] for n in (0, 1)]
-    trial = compare(model, "", "", *sides)
-    return {name: auc(*scores) for name, scores in (trial.variants | trial.baselines).items()}
+    comparison = compare(model, "", "", *sides)
+    return {name: auc(*scores) for name, scores in (comparison.variants | comparison.baselines).items()}
 
 
 def japanese(data: Path, scratch: Path, method: str) -> float:
@@ -86,22 +88,26 @@ def japanese(data: Path, scratch: Path, method: str) -> float:
 @click.command(help=__doc__)
 @click.option("--data", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--method", "methods", multiple=True, default=["default", "paper"])
-def main(data: Path, methods: tuple[str, ...]) -> None:
+@click.option("--suite", "suites", type=click.Choice([*SUITES, "japanese"]), multiple=True)
+def main(data: Path, methods: tuple[str, ...], suites: tuple[str, ...]) -> None:
     data /= "surprise"
     results, figures = [], {}
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch) / "model"
-        for method in methods:
-            for name, field, grouped in SUITES:
+        for method, suite in product(methods, suites or [*SUITES, "japanese"]):
+            if suite == "japanese":
+                results.append([suite, method, f"{japanese(data, Path(scratch), method):.3f}", "", ""])
+            else:
+                name, field, grouped = SUITES[suite]
                 corpus, test = (data / f"{name}.{part}.jsonl.gz" for part in ("corpus", "test"))
                 options = ["--text", field, "--method", method, "--out", out, *["--group", "group"] * grouped]
                 serendex("train", "surprise", corpus, *options)
-                model, suite = SurpriseModel.load(out), name if grouped else f"{name}, no groups"
-                found = manners(model, list(read_rows(corpus)), field)
+                model = SurpriseModel.load(out)
+                found = length_bias_and_stuffing(model, list(read_rows(corpus)), field)
                 results.append([suite, method, f"{labelled_auc(out, test):.3f}", *found])
                 if method == "paper":
                     figures[suite] = figure_3(model, test, field)
-            results.append(["japanese", method, f"{japanese(data, Path(scratch), method):.3f}", "", ""])
+            click.echo(" ".join(results[-1]), err=True)
     print_table(["Suite", "Method", "AUC", "Length", "Stuffed in top 5%"], results)
     if figures:
         names = next(iter(figures.values()))

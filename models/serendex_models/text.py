@@ -74,7 +74,15 @@ def normalise(text: str) -> str:
 
 def split(texts: Sequence[str]) -> list[bytes]:
     """The runs of word characters of all the texts as UTF-8, with END after each text."""
-    return (b" " + END + b" ").join([*map(_prepare, texts), b""]).translate(_ASCII_FOLD).split()
+    # Most texts need no preparing. Latin-1 carries the bytes of the others through the join unchanged.
+    prepared = [
+        text
+        if text.isascii() and "<" not in text and ";" not in text and len(text) <= MAX_CHARACTERS
+        else _prepare(text).decode("latin-1")
+        for text in texts
+    ]
+    joined = f" {END.decode('latin-1')} ".join([*prepared, ""])
+    return joined.encode("latin-1").translate(_ASCII_FOLD).split()
 
 
 def strip_markup(text: str) -> str:

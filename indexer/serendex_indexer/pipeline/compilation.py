@@ -137,6 +137,7 @@ def _constants(stored: tables.Tables) -> dict[str, Any]:
             "biasOne": tables.BIAS_ONE,
             "pairOne": tables.PAIR_ONE,
             "reach": clash.reach,
+            "titleWords": clash.title_words,
             "oddWeights": clash.odd_weights.tolist(),
             "divergenceFrom": clash.divergence_from,
             "divergenceRamp": DIVERGENCE_RAMP,

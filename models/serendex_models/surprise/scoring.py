@@ -62,8 +62,9 @@ class Signals:
         """Signals of shape (texts, len(SIGNALS))."""
         contrast = self.contrast(ids)
         cut = contrast.cuts.max(axis=0)
-        # The divergence is the costliest signal, and only serves to confirm a high cut.
+        # The divergence is the costliest signal, and only serves to confirm a high cut in a title.
         divergence = np.clip((cut - self.tables.divergence_from) / DIVERGENCE_RAMP, 0, 1)
+        divergence *= len(ids) <= self.tables.title_words
         if len(split := np.flatnonzero(divergence)):
             divergence[split] *= self._paper.divergence(ids[:, split])
         signals = {
@@ -123,7 +124,8 @@ class Signals:
         """Per word: how often it occurs with the words near it, as a mean weighted by their anchors."""
         anchors = self.anchors.take(ids)
         sums, weights = np.zeros_like(anchors), np.zeros_like(anchors)
-        for gap in range(1, min(len(ids), self.tables.reach + 1)):
+        reach = self.tables.reach if len(ids) <= self.tables.title_words else 1
+        for gap in range(1, min(len(ids), reach + 1)):
             together = self.together(ids[:-gap], ids[gap:])
             for these, those in ((slice(-gap), slice(gap, None)), (slice(gap, None), slice(-gap))):
                 sums[these] += together * anchors[those]

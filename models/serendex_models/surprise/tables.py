@@ -66,6 +66,7 @@ class ClashTables:
     pair_keys: Ints  # sorted: higher number * words + lower number, for words that occur together
     pair_levels: Ints  # PAIR_ONE times a logarithm of how often they do
     reach: int  # a word's company is this many words on either side
+    title_words: int  # a text with more words is prose: its reach is 1, and its divergence does not count
     odd_weights: Floats  # of EVIDENCE
     thing_gain: float  # a text is lowered if it has no two words with this gain
     divergence_from: float  # the divergence counts only in texts whose cut is above this
@@ -167,6 +168,7 @@ def _from_format_1(old: Mapping[str, Any], words: int) -> dict[str, Any]:
             "clash.pair_keys": np.zeros(0, np.int32),
             "clash.pair_levels": np.zeros(0, np.int8),
             "clash.reach": 0,
+            "clash.title_words": 10**6,  # more than any text has
             "clash.odd_weights": np.append(old["clash.odd_weights"], [0, 0]),
             "clash.thing_gain": 0.0,
             "clash.divergence_from": -100.0,  # far below any cut

@@ -7,6 +7,7 @@ import numpy as np
 from serendex_models.surprise.evaluate.evaluation import SPLICES, SurpriseEvaluation
 from serendex_models.surprise.evaluate.metrics import auc, auc_margin
 from serendex_models.surprise.train.blend import THING_GAIN
+from serendex_models.surprise.train.default_method import TITLE_WORDS
 
 # Each limit was set by hand, between the values of catalogues that work and of those that do not.
 _USEFUL_AUC = 0.7
@@ -14,7 +15,6 @@ _CLEAR_SPLICE_AUC = 0.8
 _ENOUGH_TEXTS = 5_000
 _ENOUGH_COVERAGE = 0.6
 _MOST_TOO_SHORT = 0.25
-_PROSE_WORDS = 30
 _ENOUGH_WITH_THINGS = 0.25
 
 
@@ -58,7 +58,7 @@ def _doubts(evaluation: SurpriseEvaluation) -> Iterator[str]:
     for comparison in evaluation.comparisons:
         if comparison.name == SPLICES and (area := auc(*comparison.model)) < _CLEAR_SPLICE_AUC:
             yield f"The texts have no clear subjects: splices are found with an AUC of only {area:.2f}."
-    if np.median(corpus.lengths) > _PROSE_WORDS:
+    if np.median(corpus.lengths) > TITLE_WORDS:
         yield "The texts are long, so the score finds a change of subject but not one odd word."
     elif model.scorer.signals and model.summary.get("encoder"):
         things = corpus.keep(model.scorer.signals.gains[corpus.ids] > THING_GAIN).lengths

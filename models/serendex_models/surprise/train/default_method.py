@@ -23,8 +23,10 @@ from serendex_models.surprise.train.traits import Traits
 # The values were set by hand while watching the judged suites.
 _THING_POWER = 0.35
 _RARE_WORD, _RARE_PHRASE = 2, 30
-# In a title every word keeps company with every other. In prose only neighbours do.
-_TITLE_WORDS, _TITLE_REACH, _PROSE_REACH = 30, 8, 2
+TITLE_WORDS = 32
+"""A longer text is scored as prose, which costs less for each word."""
+
+_REACH = 8  # enough for most titles to count every pair of their words
 
 
 def clash_tables(
@@ -45,7 +47,8 @@ def clash_tables(
         playfulness=quantise(traits.playfulness, BIAS_ONE),
         pair_keys=pair_keys,
         pair_levels=pair_levels,
-        reach=_TITLE_REACH if corpus.lengths.mean() < _TITLE_WORDS else _PROSE_REACH,
+        reach=_REACH,
+        title_words=TITLE_WORDS,
         odd_weights=ODD_WEIGHTS,
         thing_gain=0.0,
         divergence_from=0.0,
