@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from more_itertools import chunked
+
 from serendex_models.extras import require
 from serendex_models.text import LONGEST_UNSPACED
 
@@ -27,12 +29,9 @@ def new_tagger(purpose: str, *options: str) -> Any:
 def count_morphemes(runs: Iterable[str]) -> Counter[str]:
     """How often each word occurs in these runs of kana and kanji."""
     tagger = new_tagger("Training on Japanese text", "-Owakati")
-    pending = list(runs)
     counts: Counter[str] = Counter()
-    for start in range(0, len(pending), _RUNS_PER_CALL):
-        counts.update(
-            tagger.parse("。".join(pending[start : start + _RUNS_PER_CALL])).replace("。", " ").split()
-        )
+    for batch in chunked(runs, _RUNS_PER_CALL):
+        counts.update(tagger.parse("。".join(batch)).replace("。", " ").split())
     return Counter(
         {
             word: n

@@ -1,1 +1,1 @@
-"""Evaluating a surprise model against baselines. Needs the `train` extra."""
+"""Evaluating a surprise model against baselines."""

@@ -186,12 +186,12 @@ def _compare_made_up(
     model: SurpriseModel, corpus: Corpus, groups: Groups, rng: np.random.Generator
 ) -> list[Comparison]:
     texts = np.arange(len(corpus))
-    grouped = texts[groups.has_mate(texts)]
+    grouped = texts[groups.has_peer(texts)]
     if len(grouped) >= _MIN_TEXTS:
         description = "Halves of two texts from different groups, against halves of two from the same group."
         first = corpus.take(grouped)
-        ordinary = splice(first, corpus.take(groups.mates(grouped, rng)))
-        spliced = splice(first, corpus.take(groups.strangers(grouped, rng)))
+        ordinary = splice(first, corpus.take(groups.peers(grouped, rng)))
+        spliced = splice(first, corpus.take(groups.outsiders(grouped, rng)))
     else:
         description = "Halves of two random texts, against whole texts."
         ordinary, spliced = corpus, splice(corpus, corpus.take(np.roll(texts, 1)))

@@ -120,12 +120,12 @@ def _stuffing_examples(
     size = int(min(_EXAMPLES, _EXAMPLE_WORDS / held.lengths.mean(), 20 * len(held)))
     texts = np.resize(rng.permutation(len(held)), size)
     plain = held.take(texts)
-    doubled = plain.followed_by(held.take(groups.mates(texts, rng)))
+    doubled = plain.followed_by(held.take(groups.peers(texts, rng)))
     honest = [
         plain,
         doubled,
         doubled.keep(rng.random(len(doubled.ids)) < _TERSE_SHARE),
-        splice(plain, held.take(groups.strangers(texts, rng))),
+        splice(plain, held.take(groups.outsiders(texts, rng))),
         swap(plain, np.sqrt(keywords), rng),
     ]
     return honest, [stuff_words(plain, keywords, rng), stuff_phrases(plain, held, rng)]

@@ -10,6 +10,7 @@ from serendex_models.surprise.tables import Calibration
 
 _LENGTH_BANDS = 24
 _BAND_TEXTS = 150
+_BAND_GROWTH = 1.08  # each band starts at a length this many times that of the last
 # Closer together in the tails, above all at the top, where the order of the hits is decided.
 _SHARES = np.concatenate(
     [[0, 0.002, 0.007], np.linspace(0.02, 0.98, 49), [0.99, 0.995, 0.998, 0.999, 0.9997]]
@@ -65,7 +66,7 @@ def _bands(lengths: Ints) -> list[Ints]:
     order = np.argsort(lengths, kind="stable")
     starts = [0]
     for start in np.flatnonzero(np.diff(lengths[order])) + 1:
-        longer = lengths[order[start]] >= 1.08 * lengths[order[starts[-1]]]
+        longer = lengths[order[start]] >= _BAND_GROWTH * lengths[order[starts[-1]]]
         if longer and min(start - starts[-1], len(order) - start) >= enough:
             starts.append(int(start))
     return np.split(order, starts[1:])

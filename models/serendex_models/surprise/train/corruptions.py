@@ -4,6 +4,9 @@ import numpy as np
 
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
 
+# A guess at how sellers stuff titles.
+_KEYWORD_RANGE, _SHARE_IN_FRONT, _STUFFED_PHRASES = (6, 14), 0.25, 10
+
 
 def splice(first: Corpus, second: Corpus) -> Corpus:
     """The first half of each text, then the second half of the other's."""
@@ -22,8 +25,8 @@ def swap(corpus: Corpus, weights: Floats, rng: np.random.Generator) -> Corpus:
 
 def stuff_words(corpus: Corpus, keywords: Floats, rng: np.random.Generator) -> Corpus:
     """Each text with about ten unrelated keywords before or after it."""
-    counts = rng.integers(6, 14, len(corpus))
-    before = counts * (rng.random(len(corpus)) < 0.25)
+    counts = rng.integers(*_KEYWORD_RANGE, len(corpus))
+    before = counts * (rng.random(len(corpus)) < _SHARE_IN_FRONT)
     head, tail = (
         Corpus.of_lengths(_words(keywords, int(n.sum()), rng), n) for n in (before, counts - before)
     )
@@ -33,7 +36,7 @@ def stuff_words(corpus: Corpus, keywords: Floats, rng: np.random.Generator) -> C
 def stuff_phrases(corpus: Corpus, source: Corpus, rng: np.random.Generator) -> Corpus:
     """Each text followed by one or two words from each of ten other texts."""
     phrases = []
-    for _ in range(10):
+    for _ in range(_STUFFED_PHRASES):
         texts, lengths = rng.integers(len(source), size=len(corpus)), rng.integers(1, 3, len(corpus))
         phrases.append(source.spans(source.offsets[texts] + rng.integers(source.lengths[texts] - 1), lengths))
     return corpus.followed_by(*phrases)

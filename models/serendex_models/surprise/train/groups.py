@@ -25,17 +25,17 @@ class Groups:
         self._sizes = np.searchsorted(ordered, numbers, side="right") - self._starts
         self._places = np.argsort(self._order) - self._starts
 
-    def has_mate(self, texts: Ints) -> NDArray[np.bool_]:
+    def has_peer(self, texts: Ints) -> NDArray[np.bool_]:
         shared: NDArray[np.bool_] = (self.numbers[texts] != NO_GROUP) & (self._sizes[texts] > 1)
         return shared
 
-    def mates(self, texts: Ints, rng: np.random.Generator) -> Ints:
+    def peers(self, texts: Ints, rng: np.random.Generator) -> Ints:
         """For each text, another of its group; itself if it is alone there."""
         steps = rng.integers(1, np.maximum(self._sizes[texts], 2))
         places: Ints = self._starts[texts] + (self._places[texts] + steps) % self._sizes[texts]
         return self._order[places]
 
-    def strangers(self, texts: Ints, rng: np.random.Generator) -> Ints:
+    def outsiders(self, texts: Ints, rng: np.random.Generator) -> Ints:
         """For each text, one from outside its group; any text if its group holds them all."""
         total = len(self.numbers)
         outside = np.where(self._sizes[texts] < total, total - self._sizes[texts], total)

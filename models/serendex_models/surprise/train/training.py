@@ -1,19 +1,16 @@
 """Train a surprise model."""
 
-import zlib
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from serendex_models.errors import InputError
 from serendex_models.extras import require
 from serendex_models.progress import bar, log
 from serendex_models.sampling import as_texts
-from serendex_models.surprise.corpus import Corpus, Floats, Ints
+from serendex_models.surprise.corpus import Corpus
 from serendex_models.surprise.divergence import Representations
 from serendex_models.surprise.fingerprints import build_filter, fingerprints
 from serendex_models.surprise.model import SurpriseModel
@@ -21,23 +18,18 @@ from serendex_models.surprise.scoring import Scorer
 from serendex_models.surprise.tables import Calibration, ClashTables, Tables, Topics
 from serendex_models.surprise.train.blend import fit_blend
 from serendex_models.surprise.train.calibration import allow_for_new_texts, fit_calibration
+from serendex_models.surprise.train.dataset import TrainingData, prepare
 from serendex_models.surprise.train.default_method import clash_tables
 from serendex_models.surprise.train.examples import UNLABELLED, Example, read_examples, sample_examples
-from serendex_models.surprise.train.groups import NO_GROUP, Groups, fill_groups, number_groups
+from serendex_models.surprise.train.groups import NO_GROUP, Groups, fill_groups
 from serendex_models.surprise.train.supervised import check_labels, fit_svm
 from serendex_models.surprise.train.topics import FULL, LIGHT, learn_topics
 from serendex_models.surprise.train.traits import judge_with_encoder, learn_traits
 from serendex_models.surprise.train.vectors import learn_links, learn_subjects
-from serendex_models.surprise.train.words import WordList, add_phrases, choose_words
 
 MAX_TEXTS = 500_000
 MAX_TOTAL_CHARACTERS = 60_000_000
-MIN_TEXTS = 100
-_MIN_WORDS = 20
-_FEW_TEXTS = 2_000
-_HELD_OUT_SHARE, _MIN_HELD_OUT, _MAX_HELD_OUT = 0.08, 20, 5_000
 _CALIBRATION_TEXTS, _CALIBRATION_WORDS = 60_000, 1_500_000
-_WINDOW = 64
 _FEW_UNGROUPED = 0.02  # so few texts without a group are pooled together, not clustered
 
 
@@ -93,7 +85,7 @@ def train_surprise(
         log.info("Training on a random %s of %s texts", f"{len(examples):,}", f"{read:,}")
     # The matrices are small: more threads only spin, and would make sums depend on the number of cores.
     with threadpool_limits(1):
-        data = _prepare(examples, ignore, is_default=kind == "default")
+        data = prepare(examples, ignore, is_default=kind == "default")
         encoder = _encoder_name(encoder, examples) if kind == "default" else None
         tables = _learn(data, kind, encoder, np.random.default_rng(abs(seed)))
     summary = {
@@ -109,84 +101,6 @@ def train_surprise(
     return SurpriseModel(tables, fields=fields, summary=summary)
 
 
-@dataclass(frozen=True)
-class _Data:
-    """The examples as word numbers. `corpus` and `held` have only texts of two different words or more."""
-
-    word_list: WordList
-    window: int
-    corpus: Corpus  # what is trained on
-    groups: Ints
-    labels: Floats
-    held: Corpus  # what is held out, to see how the model treats new texts
-    held_groups: Ints
-    everything: Corpus  # all texts that are not held out, with repeats and those too short to judge
-    usable: int
-    coverage: float
-
-
-def _prepare(examples: list[Example], ignore: list[str], *, is_default: bool) -> _Data:
-    is_held = _held_out(examples)
-    texts = [example.text for example in examples]
-    word_list = choose_words([texts[at] for at in np.flatnonzero(~is_held)], ignore, merge_plurals=is_default)
-    known, totals = word_list.vocabulary().encode(texts)
-    _check_size(known, is_held, len(word_list.words))
-    if is_default:
-        word_list = add_phrases(word_list, known.take(_distinct(known, np.flatnonzero(~is_held))))
-    window = _WINDOW if is_default else 0
-    scored = word_list.vocabulary().with_phrases(known).without_repeats(window)
-    _check_size(scored, is_held, len(word_list.words))
-    is_usable = scored.is_varied()
-    if is_usable.sum() < _FEW_TEXTS:
-        log.warning("Only %s texts to learn from: scores will be rough below some thousands", is_usable.sum())
-    trained: Ints = np.flatnonzero(is_usable & ~is_held)
-    held = np.flatnonzero(is_usable & is_held)
-    if is_default:
-        # A product that is listed in five sizes is no better evidence than one that is listed once.
-        trained = _distinct(scored, trained)
-    groups = number_groups(example.group for example in examples)
-    worded = np.flatnonzero(is_held & (totals > 0))
-    return _Data(
-        word_list,
-        window,
-        corpus=scored.take(trained),
-        groups=groups[trained],
-        labels=np.array([examples[at].label for at in trained]),
-        held=scored.take(held),
-        held_groups=groups[held],
-        everything=scored.take(np.flatnonzero(~is_held)),
-        usable=int(is_usable.sum()),
-        coverage=float(np.mean(known.lengths[worded] / totals[worded])),
-    )
-
-
-def _held_out(examples: list[Example]) -> NDArray[np.bool_]:
-    """Chosen by a hash of the text, so that every seed learns from the same texts. Labelled ones are last."""
-    count = int(np.clip(_HELD_OUT_SHARE * len(examples), _MIN_HELD_OUT, _MAX_HELD_OUT))
-    hashes = [zlib.crc32(example.text.encode(errors="replace")) for example in examples]
-    is_labelled = np.array([example.label != UNLABELLED for example in examples], bool)
-    is_held = np.zeros(len(examples), bool)
-    is_held[np.lexsort((np.array(hashes), is_labelled))[: _MIN_HELD_OUT if is_labelled.all() else count]] = (
-        True
-    )
-    return is_held
-
-
-def _distinct(corpus: Corpus, texts: Ints) -> Ints:
-    """The first of these texts for each set of words."""
-    return texts[np.sort(np.unique(fingerprints(corpus)[texts], return_index=True)[1])]
-
-
-def _check_size(corpus: Corpus, is_held: NDArray[np.bool_], words: int) -> None:
-    is_usable = corpus.is_varied()
-    if is_usable.sum() < MIN_TEXTS or is_usable[is_held].sum() < 2 or words < _MIN_WORDS:
-        raise InputError(
-            f"the corpus is too small to learn from: {is_usable.sum():,} of its {len(corpus):,} texts have "
-            f"two words that recur, and {words:,} words recur; give at least {MIN_TEXTS} such texts and "
-            f"{_MIN_WORDS} such words, and some thousands for good scores"
-        )
-
-
 def _encoder_name(given: str | None, examples: list[Example]) -> str | None:
     if given == "auto":
         from serendex_models.pretrained import choose_encoder
@@ -195,7 +109,7 @@ def _encoder_name(given: str | None, examples: list[Example]) -> str | None:
     return None if given in (None, "none") else str(given)
 
 
-def _learn(data: _Data, method: str, encoder: str | None, rng: np.random.Generator) -> Tables:
+def _learn(data: TrainingData, method: str, encoder: str | None, rng: np.random.Generator) -> Tables:
     words, corpus = data.word_list.words, data.corpus
     clash = svm = None
     if method == "default":
@@ -226,7 +140,9 @@ def _learn(data: _Data, method: str, encoder: str | None, rng: np.random.Generat
     )
 
 
-def _learn_default(data: _Data, encoder: str | None, rng: np.random.Generator) -> tuple[Topics, ClashTables]:
+def _learn_default(
+    data: TrainingData, encoder: str | None, rng: np.random.Generator
+) -> tuple[Topics, ClashTables]:
     words, corpus = data.word_list.words, data.corpus
     # First, so that a wrong name or a missing network fails early.
     judged = judge_with_encoder(words, encoder) if encoder else None
@@ -255,7 +171,7 @@ def _first_texts(corpus: Corpus) -> Corpus:
     return corpus.take(np.flatnonzero(corpus.offsets[1:] <= _CALIBRATION_WORDS)[:_CALIBRATION_TEXTS])
 
 
-def _calibrate(data: _Data, scorer: Scorer) -> Calibration:
+def _calibrate(data: TrainingData, scorer: Scorer) -> Calibration:
     """Only the default is adjusted for length and new texts: other methods keep their raw scores' order."""
     sample = _first_texts(data.everything)
     raw, is_judged = sample.measure(scorer.raw), sample.is_varied()

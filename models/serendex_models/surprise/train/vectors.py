@@ -20,7 +20,7 @@ _MIN_STEPS = 40
 _LONGEST_SPAN = 48
 _TITLE_WORDS = 10
 _ONE_WORD = 0.35  # of pairs: one word against the rest of its text
-_MATES = 0.35  # of pairs: parts of two texts of one group
+_TWO_TEXTS = 0.35  # of pairs: parts of two texts of one group
 _LEARNING_RATE = 1.5
 _NEGATIVE_WEIGHT = 2.0  # of all of a pair's negatives together, against the pair itself
 _COMMON_SHARE = 1e-3  # words above this share of the corpus are singled out less often
@@ -49,7 +49,7 @@ Batch = tuple[Ints, Ints]
 
 def learn_subjects(corpus: Corpus, groups: Groups, words: list[str], rng: np.random.Generator) -> Floats:
     """Vectors whose sums are close for parts of one text, or of one group."""
-    grouped = groups.has_mate(np.arange(len(corpus))).mean()
+    grouped = groups.has_peer(np.arange(len(corpus))).mean()
     sharpness = float(np.interp(grouped, [0, 1], [_UNGROUPED_SHARPNESS, _SUBJECTS.sharpness]))
     objective = _SUBJECTS._replace(sharpness=sharpness)
     frequencies = np.bincount(corpus.ids, minlength=len(words)) / len(corpus.ids)
@@ -64,14 +64,14 @@ def learn_subjects(corpus: Corpus, groups: Groups, words: list[str], rng: np.ran
         halves = (places >= cuts[spans.owners]) ^ (rng.random(_BATCH) < 0.5)[spans.owners]
         all_but_one = places != spans.draw(salience, rng)[spans.owners]
         second = np.where((kinds < _ONE_WORD)[spans.owners], all_but_one, halves)
-        mated = (kinds > 1 - _MATES) & groups.has_mate(texts)
-        mates = groups.mates(texts[mated], rng)
-        others = _random_spans(corpus, mates, (corpus.lengths[mates] + 1) // 2, rng)
-        # In a mated pair, words of the mate take the place of the text's own second side.
-        own = ~(second & mated[spans.owners])
+        crossed = (kinds > 1 - _TWO_TEXTS) & groups.has_peer(texts)
+        peers = groups.peers(texts[crossed], rng)
+        others = _random_spans(corpus, peers, (corpus.lengths[peers] + 1) // 2, rng)
+        # In a pair of two texts, words of the other text take the place of the text's own second side.
+        own = ~(second & crossed[spans.owners])
         ids = np.concatenate([spans.ids[own], others.ids])
         rows = np.concatenate(
-            [(spans.owners + _BATCH * second)[own], np.flatnonzero(mated)[others.owners] + _BATCH]
+            [(spans.owners + _BATCH * second)[own], np.flatnonzero(crossed)[others.owners] + _BATCH]
         )
         return ids, rows
 
