@@ -71,15 +71,19 @@ def consistency(rows: Rows) -> list[str]:
 @click.option(
     "--setting", "settings", type=click.Choice(list(SETTINGS)), multiple=True, default=list(SETTINGS)
 )
-def main(data: Path, foods: Path, only: str | None, settings: tuple[str, ...]) -> None:
-    def read(*names: str) -> Rows:
-        return [row for name in names for row in read_rows(data / "surprise" / f"{name}.jsonl.gz")]
+@click.option("--suite", "names", type=click.Choice(["foods", "novelty", "headlines"]), multiple=True)
+def main(
+    data: Path, foods: Path, only: str | None, settings: tuple[str, ...], names: tuple[str, ...]
+) -> None:
+    def read(*files: str) -> Rows:
+        return [row for file in files for row in read_rows(data / "surprise" / f"{file}.jsonl.gz")]
 
     suites = {
         "foods": (list(read_rows(foods)), read("foods.judged")),
         "novelty": (read("products.corpus", "novelty.corpus"), read("novelty.judged")),
         "headlines": (read("headlines.corpus"), read("headlines.test")),
     }
+    suites = {name: suites[name] for name in names or suites}
     if only != "consistency":
         results = []
         for name, (corpus, judged) in suites.items():

@@ -11,7 +11,7 @@ from serendex_models.surprise.train.default_method import TITLE_WORDS
 
 # Each limit was set by hand, between the values of catalogues that work and of those that do not.
 _USEFUL_AUC = 0.7
-_CLEAR_SPLICE_AUC = 0.8
+_CLEAR_SPLICE_AUC = 0.7
 _ENOUGH_TEXTS = 5_000
 _ENOUGH_COVERAGE = 0.6
 _MOST_TOO_SHORT = 0.25

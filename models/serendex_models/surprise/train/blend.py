@@ -33,7 +33,7 @@ THING_GAIN, _THING_QUANTILE = 0.7, 0.35
 _SECOND_THING = 5.0
 # The split score is lowered too, as the share of texts that name two things rises over this range. Below it,
 # brands and model names carry too much of what the texts are about.
-_TWO_THING_SHARES = 0.45, 0.75
+_TWO_THING_SHARES = 0.45, 0.55
 _DIVERGENCE_QUANTILE = 0.85  # of the cut; below it the divergence is not computed
 _LEAST_SPREAD = {"odd word": 0.3, "cut": 0.05}  # for a corpus whose texts are all alike
 
