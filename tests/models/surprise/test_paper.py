@@ -89,7 +89,7 @@ def test_the_paper_method_scores_by_jsd_sim_con_on_all_of_its_counts():
     assert (topics.alphas == ALPHA).all()
     counts = word_topic_counts(topics).astype(float)
     exact = variants(counts, topics.similarity / SIMILARITY_ONE, topics.alphas, topics.beta)["JSD-Sim-Con"]
-    texts = ["cappuccino potato chips", "salted potato chips", "dog dog drill", "new premium guitar strings"]
+    texts = ["cappuccino potato chips", "salted potato chips", "dog dog leash drill", "new guitar strings"]
     blocks = [block(text, model.tables.words) for text in texts]
     expected = [exact(ids)[0] for ids in blocks]
     assert [model.scorer.raw(ids)[0] for ids in blocks] == pytest.approx(expected, abs=1e-5)

@@ -30,7 +30,7 @@ _SUREST = 0.98  # the highest probability that the encoder or the examples can g
 _FAMILIAR_COUNT, _CORPUS_SHARE = 20, 0.6
 _SHARPENING = 1.5  # a regression's predictions are less extreme than its targets
 # Without an encoder, a corpus that holds this many example words learns from them, and hardly from spelling.
-_FEWEST_EXAMPLES, _TRUST_IN_SPELLING = 40, 0.01
+_FEWEST_EXAMPLES, _SPELLING_WEIGHT = 40, 0.01
 
 
 class Traits(NamedTuple):
@@ -39,6 +39,14 @@ class Traits(NamedTuple):
     thing: Floats  # the probability that it names a thing
     playfulness: Floats  # log odds, with a mean of 0 over the corpus
     ending: Floats  # the share of its uses that end a text, as the names of things tend to
+
+
+class _Prior(NamedTuple):
+    """Per word: what is known of it before its use in the corpus is looked at."""
+
+    thing: Floats  # the probability that it names a thing
+    weight: Floats  # how much other words should learn from it
+    corpus_share: Floats  # how far its use in the corpus may overrule this
 
 
 def judge_with_encoder(words: Sequence[str], encoder: str) -> tuple[Floats, Floats]:
@@ -68,18 +76,18 @@ def learn_traits(corpus: Corpus, words: Sequence[str], judged: tuple[Floats, Flo
         (np.bincount(corpus.ids[places], minlength=len(words)) + 0.5) / (counts + 5)
         for places in (corpus.offsets[:-1], corpus.offsets[1:] - 1)
     )
-    trust: Floats
     if judged:
-        (thing, playfulness), trust = judged, np.ones(len(words))
+        prior = _Prior(judged[0], np.ones(len(words)), np.full(len(words), _CORPUS_SHARE))
     else:
-        (thing, trust), playfulness = _judge_without_encoder(words, counts), np.zeros(len(words))
-    prior = logit(thing.clip(1 - _SUREST, _SUREST))
+        prior = _judge_without_encoder(words, counts)
+    log_odds = logit(prior.thing.clip(1 - _SUREST, _SUREST))
     familiarity = counts / (counts + _FAMILIAR_COUNT)
     usage = np.column_stack([_contexts(corpus, len(words)), np.log(beginning) / 10, np.log(ending) / 10])
-    predicted = _SHARPENING * Ridge().fit(usage, prior, sample_weight=trust * familiarity).predict(usage)
-    share = familiarity * np.where(trust < 1, 1, _CORPUS_SHARE)
-    thing = expit((1 - share) * prior + share * predicted)
-    return Traits(thing, playfulness - np.average(playfulness, weights=counts), ending)
+    predicted = Ridge().fit(usage, log_odds, sample_weight=prior.weight * familiarity).predict(usage)
+    share = familiarity * prior.corpus_share
+    thing = expit((1 - share) * log_odds + share * _SHARPENING * predicted)
+    playfulness = judged[1] - np.average(judged[1], weights=counts) if judged else np.zeros(len(words))
+    return Traits(thing, playfulness, ending)
 
 
 @cache
@@ -88,8 +96,8 @@ def _example_words() -> dict[str, list[str]]:
     return {kind: [word.strip() for word in words.split(",")] for kind, words in lists.items()}
 
 
-def _judge_without_encoder(words: Sequence[str], counts: Ints) -> tuple[Floats, Floats]:
-    """Each word's probability of naming a thing, from the example words and from spelling, and its weight."""
+def _judge_without_encoder(words: Sequence[str], counts: Ints) -> _Prior:
+    """From the example words that the corpus holds, and from spelling and frequency."""
     is_grammar = np.array([_is_very_short(word) for word in words]) | (
         counts > max(counts.sum() / 100, 3 * counts.mean())
     )
@@ -97,8 +105,10 @@ def _judge_without_encoder(words: Sequence[str], counts: Ints) -> tuple[Floats, 
     kind_of = {word: kind for kind in ("things", "fillers", "names") for word in _example_words()[kind]}
     kinds = np.array([kind_of.get(word) or kind_of.get(word.removesuffix("s"), "") for word in words])
     is_example = kinds != ""
-    trust = np.where(is_example | (is_example.sum() < _FEWEST_EXAMPLES), 1, _TRUST_IN_SPELLING)
-    return np.where(is_example, kinds == "things", thing), trust
+    thing = np.where(is_example, kinds == "things", thing)
+    if is_example.sum() < _FEWEST_EXAMPLES:
+        return _Prior(thing, np.ones(len(words)), np.where(is_example, 0, _CORPUS_SHARE))
+    return _Prior(thing, np.where(is_example, 1, _SPELLING_WEIGHT), np.where(is_example, _CORPUS_SHARE, 1))
 
 
 def _is_very_short(word: str) -> bool:
