@@ -22,7 +22,7 @@ class MappedField(NamedTuple):
     """The path of the innermost `nested` object that holds the field."""
 
 
-def mapped_fields(
+def searchable_fields(
     mappings: Mapping[str, Any], parent: str = "", nested_in: str | None = None
 ) -> Iterator[MappedField]:
     """Every field of an index's mappings, objects and multi-fields included."""
@@ -30,7 +30,7 @@ def mapped_fields(
         for key, settings in mappings.get(section, {}).items():
             name, kind = parent + key, settings.get("type", "object")
             yield MappedField(name, kind, nested_in)
-            yield from mapped_fields(settings, f"{name}.", name if kind == "nested" else nested_in)
+            yield from searchable_fields(settings, f"{name}.", name if kind == "nested" else nested_in)
 
 
 def any_of(queries: Sequence[Clause]) -> Clause:

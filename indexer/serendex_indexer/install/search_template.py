@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from serendex_indexer.matching import Matcher, mapped_fields
+from serendex_indexer.matching import Matcher, searchable_fields
 from serendex_indexer.multiplier import STRENGTH, Boost, Clause, lift_function, rescore_step
 
 
@@ -19,7 +19,7 @@ def template(
 
     Optional parameters: `text`, `filter` (a query), `strength` (0 or more), `window_size`, `from`, `size`.
     """
-    matcher = Matcher.of(fields, (field for each in mappings for field in mapped_fields(each)))
+    matcher = Matcher.of(fields, (field for each in mappings for field in searchable_fields(each)))
     window = Boost(STRENGTH, prefix).window
     among = matcher.all_words("{{text}}") if matcher.lexical else None
     with_text = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from serendex_indexer.cluster.connection import Client, Cluster, connect, path
 from serendex_indexer.fields import PREFIX, Installation, installation, list_text_fields
-from serendex_indexer.matching import MappedField, Matcher, mapped_fields
+from serendex_indexer.matching import MappedField, Matcher, searchable_fields
 from serendex_models.errors import ClusterError, InputError
 
 Fields = str | Sequence[str] | None
@@ -126,7 +126,7 @@ def _read_mappings(
         raise
     mappings = [about["mappings"] for about in reply.values()]
     has_model = any(map(Installation.from_mappings, mappings))
-    mapped = dict.fromkeys(known for each in mappings for known in mapped_fields(each))
+    mapped = dict.fromkeys(known for each in mappings for known in searchable_fields(each))
     return installation(cluster, index) if has_model else None, list(mapped)
 
 
