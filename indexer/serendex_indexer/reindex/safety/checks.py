@@ -1,6 +1,6 @@
 """What each kind of job requires of an index."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +8,7 @@ from serendex_indexer.cluster.connection import Cluster
 from serendex_indexer.cluster.indices import WRITE_BLOCK, Index
 from serendex_indexer.cluster.reading import Hit
 from serendex_indexer.fields import Installation
+from serendex_indexer.matching import searchable_fields
 from serendex_indexer.pipeline.inventory import require_scoring
 from serendex_indexer.reindex.options import LOST_UPDATES, NEW_EMBEDDINGS, NEW_VERSIONS, JobOptions
 from serendex_indexer.reindex.safety.security import require_full_access
@@ -120,15 +121,9 @@ def _require_embeddings_kept(cluster: Cluster, index: Index, options: JobOptions
     engine, (first, fixed) = cluster.engine, _RECOMPUTES_EMBEDDINGS
     if engine.opensearch or engine.serverless or NEW_EMBEDDINGS in options.allow:
         return
-    if first <= engine.version < fixed and (field := next(_semantic_fields(index.mappings), None)):
+    semantic = (field.name for field in searchable_fields(index.mappings) if field.type == "semantic_text")
+    if first <= engine.version < fixed and (field := next(semantic, None)):
         raise ClusterError(
             f"{engine} would compute the embeddings of the semantic_text field {field} in {index.name} "
             f"again, with one inference for each document; {cure}, or add {NEW_EMBEDDINGS} to `allow`"
         )
-
-
-def _semantic_fields(mapping: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    for name, field in (mapping.get("properties", {}) | mapping.get("fields", {})).items():
-        if field.get("type") == "semantic_text":
-            yield prefix + name
-        yield from _semantic_fields(field, f"{prefix}{name}.")
