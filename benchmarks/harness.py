@@ -18,7 +18,7 @@ from serendex_indexer.cluster.local import LocalEngine
 
 @dataclass(frozen=True)
 class Row:
-    """One result. With a `rival` it is a comparison; without, a plain timing or size.
+    """One result. With a `baseline` it is a comparison; without, a plain timing or size.
 
     `ours` and `theirs` are costs in `unit` (lower is better), so the speed-up is theirs / ours.
     """
@@ -26,7 +26,7 @@ class Row:
     work: str
     ours: float
     unit: str
-    rival: str | None = None
+    baseline: str | None = None
     theirs: float | None = None
     target: float | None = None  # the speed-up to reach
 

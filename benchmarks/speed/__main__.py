@@ -14,9 +14,9 @@ from pathlib import Path
 from benchmarks.harness import Bench, Row
 from benchmarks.speed.publishing import publish
 from serendex.demo.preparation import Demo
-from serendex_indexer.cluster.local import cache_folder
+from serendex_models.cache import cache_folder
 
-AREAS = ("start_up", "surprise", "terms", "ingest", "jobs", "search")
+AREAS = ("start_up", "surprise", "terms", "dictionary", "ingest", "jobs", "search", "service")
 RESULTS = Path(__file__).with_name("results.json")
 
 

@@ -82,7 +82,7 @@ def _titles(bench: Bench, model: SurpriseModel, titles: Sequence[Document]) -> I
     yield Row(work, ours, unit, PLAIN, bare, 0.5)
     yield Row(work, ours, unit, FILLED, prefilled)
     yield _disk(bench, "titles", piped, plain)
-    # The rival is spared sending and indexing its vectors.
+    # The baseline is spared sending and indexing its vectors.
     embedded = 1e6 * embedding / len(texts) + bare
     yield Row(work, ours, unit, "embedding each title with int8 MiniLM before indexing", embedded, 10)
     yield Row("Bulk indexing of filled-in documents through a script that does nothing", floor, unit)

@@ -14,12 +14,12 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 
 def publish(rows: Sequence[Row]) -> None:
-    compared = [row for row in rows if row.rival]
+    compared = [row for row in rows if row.baseline]
     comparisons = [
-        "| Work | Serendex | Rival | Rival's cost | Speed-up | Target |",
+        "| Work | Serendex | Baseline | Baseline's cost | Speed-up | Target |",
         "|---|--:|---|--:|--:|--:|",
         *(
-            f"| {row.work} | {_amount(row.ours, row.unit)} | {row.rival} | {_amount(row.theirs, row.unit)} "
+            f"| {row.work} | {_amount(row.ours, row.unit)} | {row.baseline} | {_amount(row.theirs, row.unit)} "
             f"| **{_times(row.theirs / row.ours)}** | {_times(row.target) if row.target else ''} |"
             for row in compared
         ),
@@ -27,7 +27,7 @@ def publish(rows: Sequence[Row]) -> None:
     timings = [
         "| Work | Cost |",
         "|---|--:|",
-        *(f"| {row.work} | {_amount(row.ours, row.unit)} |" for row in rows if not row.rival),
+        *(f"| {row.work} | {_amount(row.ours, row.unit)} |" for row in rows if not row.baseline),
     ]
     page = DOCS / "benchmarks.md"
     text = page.read_text()
@@ -56,14 +56,14 @@ def _chart(rows: Sequence[Row]) -> None:
     for place, ratio in enumerate(ratios):
         axes.text(1.1 * max(ratio, rows[place].target, 1), place, _times(ratio), va="center")
     axes.scatter([row.target for row in rows], places, marker="|", s=300, color="black", label="target")
-    labels = [[row.work, f"against {row.rival}"] for row in rows]
+    labels = [[row.work, f"against {row.baseline}"] for row in rows]
     axes.set_yticks(
         places, ["\n".join(textwrap.shorten(line.replace("`", ""), 80) for line in two) for two in labels]
     )
     axes.set_xscale("log")
     axes.set_xlim(min(0.3, min(ratios) / 2), max(ratios) * 2)
     axes.xaxis.set_major_formatter(lambda value, _: _times(value))
-    axes.set_xlabel("Speed relative to the rival, measured side by side")
+    axes.set_xlabel("Speed relative to the baseline, measured side by side")
     axes.axvline(1, color="grey", linewidth=0.8)
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)

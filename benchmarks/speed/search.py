@@ -8,7 +8,6 @@ from typing import Any
 import orjson
 
 from benchmarks.harness import Bench, Row, race
-from benchmarks.speed.service import routes, typing
 from serendex.query.boost import boost
 from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.fields import PREFIX, PROPERTIES
@@ -21,12 +20,6 @@ BATCH = 10_000
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    yield from boosted_search(bench)
-    yield from routes(bench)
-    yield from typing(bench)
-
-
-def boosted_search(bench: Bench) -> Iterator[Row]:
     cluster, index, titles = bench.cluster, bench.index("search"), million_titles(bench)
     fill(cluster, index, titles)
     every = [{"query": {"match": {"title": words}}} for words in two_word_queries(titles)]

@@ -27,6 +27,11 @@ WARM_UP_PASSES = 4  # The engine's compiler needs thousands of queries.
 Call = tuple[str, bytes | None]
 
 
+def measure(bench: Bench) -> Iterator[Row]:
+    yield from routes(bench)
+    yield from typing(bench)
+
+
 def routes(bench: Bench) -> Iterator[Row]:
     index, surprise = bench.index("foods"), bench.work / "surprise"
     bench.cluster.request("PUT", path(index))

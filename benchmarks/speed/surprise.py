@@ -48,9 +48,9 @@ def _against_gensim(bench: Bench) -> Iterator[Row]:
     for topics, theirs in zip(
         counts, race(*(partial(fit, n) for n in counts), rounds=1, warm_up=0), strict=True
     ):
-        rival = f"gensim's LDA fit alone (10 passes, same pools, {topics} topics)"
+        baseline = f"gensim's LDA fit alone (10 passes, same pools, {topics} topics)"
         yield Row(
-            "`train surprise` on 82,000 products, the whole command", seconds, "s", rival, theirs, target=1
+            "`train surprise` on 82,000 products, the whole command", seconds, "s", baseline, theirs, target=1
         )
     some = titles[:: len(titles) // TITLES][:TITLES]
 
@@ -60,8 +60,8 @@ def _against_gensim(bench: Bench) -> Iterator[Row]:
     ours, *others = race(partial(model.score, some), *(partial(infer, lda) for lda in fitted), rounds=3)
     each = 1e6 / len(some)
     for topics, theirs in zip(counts, others, strict=True):
-        rival = f"gensim topic inference ({topics} topics)"
-        yield Row("`model.score`, a title", ours * each, "µs", rival, theirs * each, target=15)
+        baseline = f"gensim topic inference ({topics} topics)"
+        yield Row("`model.score`, a title", ours * each, "µs", baseline, theirs * each, target=15)
 
 
 def _other_texts(bench: Bench) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""One suggestion beside its baselines, a keystroke, training, and the 147,000-term dictionary."""
+"""One suggestion beside its baselines, a keystroke, and training."""
 
 import json
 import os
@@ -20,9 +20,11 @@ _QUERIES = 200
 def measure(bench: Bench) -> Iterator[Row]:
     texts = [row["text"] for row in bench.rows("terms/clinc150.test")][::20][:_QUERIES]
     default, words_only = bench.scratch / "terms-default", bench.scratch / "terms-none"
-    yield Row("`train terms` on 150 terms, 1,500 rows", _train(bench, "clinc150", default)[0], "s")
+    yield Row("`train terms` on 150 terms, 1,500 rows", train_on_glossary(bench, "clinc150", default)[0], "s")
     yield Row(
-        "The same, `--encoder none`", _train(bench, "clinc150", words_only, "--encoder", "none")[0], "s"
+        "The same, `--encoder none`",
+        train_on_glossary(bench, "clinc150", words_only, "--encoder", "none")[0],
+        "s",
     )
     yield _beside_sentence_transformers(bench, Suggester.load(default), texts)
     yield _beside_match(bench, Suggester.load(words_only), texts)
@@ -30,7 +32,6 @@ def measure(bench: Bench) -> Iterator[Row]:
     seconds, _ = command("suggest", default, "--file", bench.data / "terms/clinc150.test.jsonl.gz")
     yield Row("`suggest --file`, 4,500 rows", seconds, "s")
     yield from catalogue(bench)
-    yield from dictionary(bench)
 
 
 def catalogue(bench: Bench) -> Iterator[Row]:
@@ -58,28 +59,15 @@ def catalogue(bench: Bench) -> Iterator[Row]:
     # One pass each, since a second would find the corrections cached.
     shop = Suggester.load(model)
     typed, described = (
-        _each([row[column] for row in bench.rows(f"terms/shop.{name}")], shop.suggest, rounds=1, warm_up=0)[0]
+        time_each(
+            [row[column] for row in bench.rows(f"terms/shop.{name}")], shop.suggest, rounds=1, warm_up=0
+        )[0]
         for name, column in (("typed", "typed"), ("described", "text"))
     )
     yield Row("A keystroke", typed, "ms", "a description, through the encoder", described, 20)
 
 
-def dictionary(bench: Bench) -> Iterator[Row]:
-    """Training takes minutes, so the model and its timing are kept. Delete the folder to time it again."""
-    model, record = bench.work / "dictionary", bench.work / "dictionary.json"
-    if not (model.exists() and record.exists()):
-        record.write_text(json.dumps(_train(bench, "dictionary", model)))
-    seconds, megabytes = json.loads(record.read_text())
-    yield Row("`train terms` on the 147,000-term dictionary", seconds, "s")
-    yield Row("The same, peak memory", megabytes, "MB")
-    texts = [row["text"] for row in bench.rows("terms/dictionary.test")]
-    yield Row("One suggestion from the dictionary", *_each(texts, Suggester.load(model).suggest), "ms")
-    seconds, megabytes = command("suggest", model, texts[0])
-    yield Row("`suggest` from the dictionary, the whole command", seconds, "s")
-    yield Row("The same, peak memory", megabytes, "MB")
-
-
-def _train(bench: Bench, suite: str, out: Path, *options: str) -> tuple[float, float]:
+def train_on_glossary(bench: Bench, suite: str, out: Path, *options: str) -> tuple[float, float]:
     rows = bench.data / f"terms/{suite}.train.jsonl.gz"
     return command("train", "terms", rows, "--term", "term", "--text", "text", "--out", out, *options)
 
@@ -97,7 +85,7 @@ def _beside_sentence_transformers(bench: Bench, model: Suggester, texts: Sequenc
     def baseline(text: str) -> object:
         return head.classes_[head.predict_proba(encoder.encode([text]))[0].argsort()[-5:]]
 
-    ours, theirs = _each(texts, model.suggest, baseline)
+    ours, theirs = time_each(texts, model.suggest, baseline)
     return Row(
         "One suggestion, default model", ours, "ms", "sentence-transformers and a regression", theirs, 3
     )
@@ -117,11 +105,11 @@ def _beside_match(bench: Bench, model: Suggester, texts: Sequence[str]) -> Row:
         return bench.cluster.request("POST", path(index, "_search"), body=body)
 
     # The engine needs thousands of queries before its compiler has done its best.
-    ours, theirs = _each(texts, model.suggest, baseline, warm_up=20)
+    ours, theirs = time_each(texts, model.suggest, baseline, warm_up=20)
     return Row("One suggestion, `--encoder none`", ours, "ms", "a `match` query to a local engine", theirs, 5)
 
 
-def _each(
+def time_each(
     texts: Sequence[str], *contenders: Callable[[str], object], rounds: int = 3, warm_up: int = 1
 ) -> list[float]:
     """Each contender's milliseconds for a text."""
