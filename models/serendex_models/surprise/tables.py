@@ -29,7 +29,7 @@ SIGNALS = (
     "second thing",
     "constant",
 )
-"""What is measured of a text. `scoring.Signals` defines them."""
+"""What is measured of a text. `Signals.measure` in scoring.py defines them."""
 
 EVIDENCE = ("fit", "better link", "worse link", "company", "constant")
 """What is measured of each word, to find the odd one."""

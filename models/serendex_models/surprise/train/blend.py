@@ -39,7 +39,8 @@ _LEAST_SPREAD = {"odd word": 0.3, "cut": 0.05}  # for a corpus whose texts are a
 
 _EXAMPLES = 6_000
 _EXAMPLE_WORDS = 100_000
-_TERSE_SHARE = 0.75
+_TERSE_SHARE = 0.75  # of the words are kept, to imitate a clipped style
+_UNSEEN_COUNT = 0.2  # of a word that the sample lacks
 # Steepens the stuffing model, so that it leaves honest texts alone and outweighs any surprise in the others.
 _STUFFING_GAIN = 1.5
 _STUFFING_PENALTY = 1.0  # on the squared weights, against the loss of one example
@@ -77,24 +78,28 @@ def fit_blend(
         divergence_from=float(np.quantile(cuts, _DIVERGENCE_QUANTILE)),
     )
     signals = Signals(tables, paper)
-    measured = typical.measure(signals.measure, len(SIGNALS))
-    odd = _standardised(_ODD, measured, _LEAST_SPREAD["odd word"])
-    one = np.array([name == "constant" for name in SIGNALS])
-    split = _SPLIT_SLOPE * _standardised(_SPLIT, measured, _LEAST_SPREAD["cut"]) - _SPLIT_HANDICAP * one
-    flattened = _KNEE * one + _SLOPE_ABOVE_KNEE * (split - _KNEE * one)
-    second = SIGNALS.index("second thing")
-    odd[second] = _SECOND_THING
-    reliance = np.interp(np.mean(second_gains >= THING_GAIN), _TWO_THING_SHARES, [0, 1])
-    split[second] = flattened[second] = reliance * _SECOND_THING
-    keywords = np.sqrt(signals.squares + 1e-6) * (
-        np.bincount(typical.ids, minlength=len(signals.gains)) + 0.2
+    surprises = _surprise_rows(
+        typical.measure(signals.measure, len(SIGNALS)), float(np.mean(second_gains >= THING_GAIN))
     )
+    # Sellers add words that are common and have a clear subject.
+    counts = np.bincount(typical.ids, minlength=len(signals.gains))
+    keywords = np.sqrt(signals.squares + 1e-6) * (counts + _UNSEEN_COUNT)
     honest, stuffed = (
         np.vstack([_measure(signals, corpus.without_repeats(window)) for corpus in corpora])
         for corpora in _stuffing_examples(held, groups, keywords, rng)
     )
-    stuffing = _STUFFING_GAIN * _fit_stuffing(honest, stuffed)
-    return replace(tables, blend=np.vstack([_SHARPNESS * np.array([split, flattened, odd]), stuffing]))
+    return replace(tables, blend=np.vstack([surprises, _STUFFING_GAIN * _fit_stuffing(honest, stuffed)]))
+
+
+def _surprise_rows(measured: Floats, two_thing_share: float) -> Floats:
+    """The first three of BLEND_ROWS, from the signals of typical texts."""
+    one = np.array([name == "constant" for name in SIGNALS])
+    split = _SPLIT_SLOPE * _standardised(_SPLIT, measured, _LEAST_SPREAD["cut"]) - _SPLIT_HANDICAP * one
+    flattened = _KNEE * one + _SLOPE_ABOVE_KNEE * (split - _KNEE * one)
+    rows = np.array([split, flattened, _standardised(_ODD, measured, _LEAST_SPREAD["odd word"])])
+    reliance = np.interp(two_thing_share, _TWO_THING_SHARES, [0, 1])
+    rows[:, SIGNALS.index("second thing")] = _SECOND_THING * np.array([reliance, reliance, 1])
+    return _SHARPNESS * rows
 
 
 def _measure(signals: Signals, corpus: Corpus) -> Floats:
