@@ -1,4 +1,4 @@
-"""The semi-supervised recursive autoencoder of Socher et al. (2011), a rival in the paper's Table 1."""
+"""The semi-supervised recursive autoencoder of Socher et al. (2011), a baseline in the paper's Table 1."""
 
 import torch
 from torch import Tensor, nn

@@ -73,7 +73,7 @@ def test_the_worked_example(text):
 
 
 @pytest.mark.parametrize("name", ["Entropy", "Entropy-Sim", "Rao", "DPP"])
-def test_each_rival_finds_more_diversity_in_a_mixed_text(name):
+def test_each_baseline_finds_more_diversity_in_a_mixed_text(name):
     measure = other_measures(*EXAMPLE)[name]
     assert measure(block("cheese lipstick charger")) > measure(block("phone case charger"))
 

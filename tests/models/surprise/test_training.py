@@ -116,3 +116,8 @@ def test_the_sample_keeps_labelled_texts_first():
     assert (
         sum(one.label == 1 for one in sample_examples(stream, texts=200, characters=10**9, seed=0)[0]) == 50
     )
+
+
+def test_many_texts_with_nothing_to_judge_do_not_make_the_rest_surprising():
+    titles = products(500)[0]
+    assert np.mean(np.array(train_offline(titles + ["N/A"] * 9000).score(titles)) > 0.9) < 0.2

@@ -10,6 +10,8 @@ from serendex_models.surprise.tables import Calibration
 
 _LENGTH_BANDS = 24
 _BAND_TEXTS = 150
+# Texts that score 0 count as less surprising than the rest, but not so far that the rest all seem high.
+_LEAST_JUDGED_SHARE = 0.7
 _BAND_GROWTH = 1.08  # each band starts at a length this many times that of the last
 # Closer together in the tails, above all at the top, where the order of the hits is decided.
 _SHARES = np.concatenate(
@@ -36,7 +38,7 @@ def fit_calibration(raw: Floats, lengths: Ints, *, by_length: bool) -> Calibrati
     scales = np.array([max(np.quantile(raw[band], 0.95) - np.median(raw[band]), least) for band in bands])
     standard = (raw - np.interp(lengths, middles, centres)) / np.interp(lengths, middles, scales)
     knots = np.quantile(standard, _SHARES)
-    shares = 1 - (1 - _SHARES) * judged.mean()
+    shares = 1 - (1 - _SHARES) * max(judged.mean(), _LEAST_JUDGED_SHARE)
     ramp = _SHARES / _STEEPEST
     knots, shares = np.maximum.accumulate(knots - ramp) + ramp, np.maximum(shares, 1e-4)
     # Long tails keep texts in order that lie beyond anything seen in training.
