@@ -19,8 +19,9 @@ def publish(rows: Sequence[Row]) -> None:
         "| Work | Serendex | Baseline | Baseline's cost | Speed-up | Target |",
         "|---|--:|---|--:|--:|--:|",
         *(
-            f"| {row.work} | {_amount(row.ours, row.unit)} | {row.baseline} | {_amount(row.theirs, row.unit)} "
-            f"| **{_times(row.theirs / row.ours)}** | {_times(row.target) if row.target else ''} |"
+            f"| {row.work} | {_amount(row.ours, row.unit)} | {row.baseline} "
+            f"| {_amount(row.theirs, row.unit)} | **{_times(row.theirs / row.ours)}** "
+            f"| {_times(row.target) if row.target else ''} |"
             for row in compared
         ),
     ]
