@@ -32,11 +32,7 @@ def fit_weights(catalogues: dict[str, list[str]], encoder: str) -> None:
     for corpus, own in trials.items():
         others = [some for some in trials.values() if some is not own] or [own]
         show(corpus, *_accuracy(own, weights), *_accuracy(own, _fitted(others)))
-    print(
-        MinedWeights(*(round(weight, 2) for weight in weights.tolist()))._replace(
-            pinned=MinedWeights().pinned
-        )
-    )
+    print(MinedWeights(*(round(weight, 2) for weight in weights.tolist())))
 
 
 def _trials(corpus: str, titles: list[str], encoder: str | None) -> Trials:

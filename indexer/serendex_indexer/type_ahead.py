@@ -36,9 +36,10 @@ def search_as_you_type(
 
 
 def _search(text: str) -> dict[str, Any]:
-    """The query of the engines' manuals, with typos allowed and popular phrases first."""
+    """The manuals' query, with every word required, typos allowed and popular phrases first."""
     text = " ".join(text.split()[:_MOST_WORDS])
-    prefix = {"query": text, "type": "bool_prefix", "fields": ["text", "text._2gram", "text._3gram"]}
+    fields = ["text", "text._2gram", "text._3gram"]
+    prefix = {"query": text, "type": "bool_prefix", "fields": fields, "operator": "and"}
     fuzzy = {"query": text, "fuzziness": "AUTO", "operator": "and", "boost": 0.1, "max_expansions": 10}
     either = {"bool": {"should": [{"multi_match": prefix}, {"match": {"text": fuzzy}}]}}
     popular = {"query": either, "field_value_factor": {"field": "weight", "modifier": "log2p"}}

@@ -5,9 +5,10 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from serendex_models.terms.complete.corpus import END, FIRST_WORD
 from serendex_models.terms.runtime import Flags, Floats, Ints, highest
@@ -113,8 +114,8 @@ class WordIndex:
 
     def _best(
         self,
-        words: Ints,
-        lines: Ints,
+        words: NDArray[Any],
+        lines: NDArray[Any],
         weights: Floats | None,
         candidates: range,
         typed: Sequence[list[int]],

@@ -1,5 +1,6 @@
 """What a user could have without Serendex. Each baseline gives a matrix of texts by terms."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
@@ -20,6 +21,8 @@ _ENCODED_TEXTS, _PAPER_TERMS, _PAPER_ROWS, _RBF_TERMS = 30_000, 3_000, 20_000, 5
 def bm25(terms: Sequence[str], rows: Iterable[tuple[int, str]]) -> Scores:
     """A term's document is its name and its descriptions. One that shares no word scores minus infinity."""
     import bm25s
+
+    logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets its own level to DEBUG.
 
     documents = [_stems(term) for term in terms]
     for term, text in rows:

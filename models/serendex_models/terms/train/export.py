@@ -2,24 +2,25 @@
 
 import logging
 import math
-import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
-from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor
 
 from serendex_models.terms.runtime import Floats
 from serendex_models.terms.train.network import Stack
 
 _LEAST_FOR_INT8 = 50_000
+# Full-range weights overflow in a product on processors that lack VNNI.
+_LARGEST_WEIGHT, _LARGEST_ROW_VALUE = 64, 127
+# Chosen by the cosine between the int8 and the float encoder.
+_ORDINARY_ACTIVATION, _SMOOTHING = 2, 0.6
 _OPSET, _IR_VERSION = 18, 9
 
 
@@ -77,14 +78,15 @@ def network_graph(
     units = helper.make_tensor_value_info("units", TensorProto.FLOAT, [1, len(output)])
     graph = helper.make_graph(nodes, "terms", inputs, [units], constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
-    return _to_int8(model, least=_LEAST_FOR_INT8)
+    return _to_int8(model)
 
 
 def encoder_graph(module: torch.nn.Module, example: Tensor) -> bytes:
     """`module` takes `tokens`, of shape (texts, length), and `example` is such a batch."""
+    _smooth(module.cpu().eval(), example)
     with _quietly():
         program = torch.onnx.export(
-            module.cpu().eval(),
+            module,
             (example,),
             dynamic_shapes=({0: "texts", 1: "length"},),
             input_names=["tokens"],
@@ -95,32 +97,89 @@ def encoder_graph(module: torch.nn.Module, example: Tensor) -> bytes:
     model = program.model_proto
     for node in model.graph.node:
         del node.metadata_props[:]  # They are stack traces, with the paths of the machine that trained.
-    del model.graph.value_info[:]  # The quantiser works shapes out again, and fails on these.
     return _to_int8(model)
 
 
-def _to_int8(model: onnx.ModelProto, *, least: int = 0) -> bytes:
-    """Stores the tables of `least` numbers or more in a quarter of the space, which also runs faster."""
-    large = {table.name for table in model.graph.initializer if math.prod(table.dims) >= least}
-    nodes = [node.name for node in model.graph.node if large.intersection(node.input)]
-    if not nodes:
-        return bytes(model.SerializeToString())
-    with tempfile.TemporaryDirectory() as folder, _quietly():
-        target = Path(folder) / "int8.onnx"
-        quantize_dynamic(
-            model,
-            target,
-            op_types_to_quantize=["MatMul", "Gather"],
-            nodes_to_quantize=nodes,
-            per_channel=True,
-            reduce_range=True,  # Full-range weights overflow on processors that lack VNNI.
+def _smooth(module: torch.nn.Module, example: Tensor) -> None:
+    """Moves the size of a few huge activations into the weights, which leaves the result as it is.
+
+    An int8 product scales all its inputs alike, so one outlier takes the precision of the rest. They occur
+    where a feed-forward block narrows. This is SmoothQuant (Xiao et al. 2023).
+    """
+    layers = [
+        one
+        for one in module.modules()
+        if isinstance(one, torch.nn.Linear) and one.in_features > one.out_features
+    ]
+    largest: dict[torch.nn.Linear, Tensor] = {}
+    hooks = [
+        layer.register_forward_pre_hook(
+            lambda layer, given: largest.update({layer: given[0].abs().amax((0, 1))})
         )
-        return target.read_bytes()
+        for layer in layers
+    ]
+    with torch.no_grad():
+        module(example)
+        for hook in hooks:
+            hook.remove()
+        for layer, sizes in largest.items():
+            scale = (sizes / _ORDINARY_ACTIVATION).clamp(min=1) ** _SMOOTHING
+            layer.weight *= scale
+            layer.register_forward_pre_hook(lambda _, given, inverse=1 / scale: given[0] * inverse)
+
+
+def _to_int8(model: onnx.ModelProto) -> bytes:
+    """Stores the large tables in a quarter of the space, which also runs faster.
+
+    The result is that of onnxruntime's `quantize_dynamic`, whose loop over columns takes many seconds.
+    """
+    graph = model.graph
+    tables = {
+        table.name: table
+        for table in graph.initializer
+        if table.data_type == TensorProto.FLOAT
+        and len(table.dims) == 2
+        and math.prod(table.dims) >= _LEAST_FOR_INT8
+    }
+    nodes: list[onnx.NodeProto] = []
+    quantised_inputs: set[str] = set()
+
+    def quantise(name: str, result: str, largest: int, axis: int | None) -> tuple[str, str]:
+        values = numpy_helper.to_array(tables[name])
+        scale = np.maximum(np.abs(values).max(axis), 1e-12) / np.float32(largest)
+        for suffix, array in {"int8": np.rint(values / scale).astype(np.int8), "scale": scale}.items():
+            graph.initializer.append(numpy_helper.from_array(np.asarray(array), f"{result}.{suffix}"))
+        return f"{result}.int8", f"{result}.scale"
+
+    for node in graph.node:
+        out = node.output[0]
+        if node.op_type == "MatMul" and node.input[1] in tables:
+            weights, scale = quantise(node.input[1], out, _LARGEST_WEIGHT, axis=0)
+            given = [f"{node.input[0]}.{part}" for part in ("uint8", "step", "zero")]
+            if node.input[0] not in quantised_inputs:
+                quantised_inputs.add(node.input[0])
+                nodes.append(helper.make_node("DynamicQuantizeLinear", node.input[:1], given))
+            nodes += [
+                helper.make_node("MatMulInteger", [given[0], weights, given[2]], [f"{out}.int32"]),
+                helper.make_node("Cast", [f"{out}.int32"], [f"{out}.float"], to=TensorProto.FLOAT),
+                helper.make_node("Mul", [given[1], scale], [f"{out}.factor"]),
+                helper.make_node("Mul", [f"{out}.float", f"{out}.factor"], [out]),
+            ]
+        elif node.op_type == "Gather" and node.input[0] in tables:
+            node.input[0], scale = quantise(node.input[0], out, _LARGEST_ROW_VALUE, axis=None)
+            node.output[0] = f"{out}.rows"
+            nodes += [node, helper.make_node("DequantizeLinear", [f"{out}.rows", scale], [out])]
+        else:
+            nodes.append(node)
+    used = {name for node in nodes for name in node.input}
+    kept = [table for table in graph.initializer if table.name in used]
+    graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, kept))
+    return bytes(model.SerializeToString())
 
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """The exporter and the quantiser warn of things that neither we nor the user can act on."""
+    """The exporter warns of things that neither we nor the user can act on."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:

@@ -57,7 +57,7 @@ class MinedWeights(NamedTuple):
     noun: float = 1.2
     phrase: float = -0.2
     """Whether it is a phrase with no meaning but its name."""
-    pinned: float = 3
+    pinned: float = 2
     """Whether it is in the user's glossary. Set by hand."""
 
 
@@ -74,6 +74,7 @@ WITHOUT_ENCODER = MinedWeights(
     popularity=-0.2,
     endings=2.4,
     phrase=0.4,
+    pinned=0.5,
 )
 
 

@@ -20,9 +20,10 @@ from serendex_models.terms.runtime import Floats
 from serendex_models.terms.train.export import encoder_graph
 
 _MAX_TOKENS = 128
+_EXAMPLE = "An example of a text: what it says, in 12 words or so, does not matter."
 # Both were chosen by cross-validation on the glossaries' training rows.
 _MIDDLE_DEPTH, _MIDDLE_WEIGHT = 2 / 3, 0.7
-_CACHE_FILE, _DAYS_KEPT = "encodings-1.sqlite", 30
+_CACHE_FILE, _DAYS_KEPT = "encodings-2.sqlite", 30
 _SECONDS_TO_WAIT = 120
 
 
@@ -92,7 +93,7 @@ def _export(name: str, wording: bool) -> ExportedEncoder:
     tokenizer.no_padding()
     tokenizer.enable_truncation(_MAX_TOKENS)
     transformer = fetch(transformers.AutoModel, name, attn_implementation="eager").float()
-    example = torch.tensor([tokenizer.encode("an example of a text").ids] * 2)
+    example = torch.tensor([tokenizer.encode(_EXAMPLE).ids] * 2)
     try:
         return ExportedEncoder(
             name, encoder_graph(Pooled(transformer, wording=wording), example), tokenizer.to_str()

@@ -11,8 +11,8 @@ from serendex_models.terms.predictor import LEAST_KNOWN, Predictor
 from serendex_models.terms.stored import Contents
 
 # The share of the sentences below to silence. On the `tune` descriptions of benchmarks/terms, this is
-# the most that loses under 5% of the right answers.
-_SILENCED = 0.87
+# the most that loses no right answer.
+_SILENCED = 0.75
 _SOFTNESS = 1
 
 UNRELATED = """

@@ -103,7 +103,7 @@ def test_both_networks_are_saved_and_suggest(tmp_path, design):
 
 
 @pytest.mark.parametrize(
-    ("rival", "terms"),
+    ("baseline", "terms"),
     list(
         product(
             [
@@ -115,8 +115,8 @@ def test_both_networks_are_saved_and_suggest(tmp_path, design):
         )
     ),
 )
-def test_each_rival_learns_its_training_rows(rival, terms):
-    (fit, setting), rows = rival, np.flatnonzero(terms > TASK.terms)
+def test_each_baseline_learns_its_training_rows(baseline, terms):
+    (fit, setting), rows = baseline, np.flatnonzero(terms > TASK.terms)
     scores = fit(setting, TASK.features[rows], TASK.terms[rows])(TASK.features[rows])
     assert scores.argmax(1).tolist() == TASK.terms[rows].tolist()
 
