@@ -18,7 +18,7 @@ from serendex_indexer.multiplier import Clause, rescore_step
 from serendex_models.errors import ClusterError, InputError
 
 MAX_SIZE = 100
-# The top twentieth of a catalogue. Below it, under a fifth of the judged foods are real surprises.
+# The top twentieth of a catalogue. Just below it, about a quarter of the judged foods are real surprises.
 MIN_SURPRISE = 0.95
 
 # These were set by reading results on the demo's foods.
