@@ -40,6 +40,7 @@ def routes(bench: Bench) -> Iterator[Row]:
     load(bench.cluster, ({**row, "id": at} for at, row in enumerate(bench.foods)), index=index, id_field="id")
     options = ["--terms", bench.work / "terms", "--surprise", surprise, "--index", index, "--url", bench.url]
     with typists.running(*options) as service:
+        wait_for_snapshot(service)
         for name, calls in _calls(bench).items():
             yield Row(f"HTTP {name}", _median_ms(service.port, calls), "ms")
         yield Row("`serve` with both models and an index, memory", service.megabytes, "MB")
@@ -157,7 +158,8 @@ def crowds(service: typists.Service, name: str, texts: Sequence[str]) -> Iterato
 
 def _calls(bench: Bench) -> dict[str, list[Call]]:
     titles = [row["title"] for row in random.Random(0).sample(bench.foods, 1000)]
-    words = [" ".join(title.split()[-2:]) for title in titles[:CALLS]]
+    # The service caches its suggestions, so each row of those needs texts of its own.
+    words, others = ([" ".join(title.split()[-2:]) for title in titles[at : at + CALLS]] for at in (0, CALLS))
     passages = [" ".join(titles[start:])[:1000] for start in range(CALLS)]
 
     def gets(route: str, name: str, values: Sequence[object], **fixed: object) -> list[Call]:
@@ -169,7 +171,7 @@ def _calls(bench: Bench) -> dict[str, list[Call]]:
     numbers = range(1, CALLS + 1)
     return {
         "`/suggest`": gets("/suggest", "q", words),
-        "`/suggest` with counts": gets("/suggest", "q", words, counts=True),
+        "`/suggest` with counts": gets("/suggest", "q", others, counts=True),
         "`/suggest`, 1,000 characters": gets("/suggest", "q", passages[:30]),
         "`/search`": gets("/search", "q", words),
         "`/search`, explained": gets("/search", "q", words, explain=True),
