@@ -1,4 +1,4 @@
-"""How an index stands: what is scored, what is stale, and whether the model still fits the text."""
+"""The state of an index: what is scored, what is stale, and whether the model still fits the text."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from serendex_models.errors import ClusterError
 Json = dict[str, Any]
 
 # Finding edited text means reading documents. Past these many, which take about ten seconds, a random
-# share stands for all.
+# sample is read.
 READ_IN_CLUSTER = 1_000_000
 READ_HERE = 100_000
 

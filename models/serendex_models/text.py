@@ -44,7 +44,7 @@ REPLACED = {
 }
 
 INLINE_TAGS = ("a", "b", "em", "font", "i", "mark", "small", "span", "strong", "u", "wbr")
-"""Tags that can stand inside a word. Every other tag parts words."""
+"""Tags that can occur inside a word. Every other tag separates words."""
 
 HIDDEN_TAGS = ("script", "style")
 """Tags whose content is not text."""
@@ -98,7 +98,7 @@ def is_unspaced(word: str) -> bool:
 
 
 def locate(text: str, words: Sequence[str]) -> list[tuple[int, int]]:
-    """Where each word stands in the raw text. `words` are all of its normalised words, in order."""
+    """The position of each word in the raw text. `words` are all of its normalised words, in order."""
     letters, spans = [], []
     for unit in _UNIT.finditer(text[:MAX_CHARACTERS]):
         letters.append(folded := _decomposed(unit[0]))

@@ -5,12 +5,12 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from serendex_indexer.cluster.connection import Cluster, path, reason
-from serendex_indexer.cluster.retries import PATIENCE, Backoff, is_transient
+from serendex_indexer.cluster.retries import RETRY_SECONDS, Backoff, is_transient
 from serendex_indexer.rows import json_line
 from serendex_models.errors import ClusterError
 
 _BLOCKED = 403
-_BLOCK_PATIENCE = 30.0  # Longer than the write block of `reindex --to`.
+_BLOCK_RETRY_SECONDS = 30.0  # Longer than the write block of `reindex --to`.
 _TOO_LARGE = 413
 _VERDICTS = "items.*.status,items.*.error,items.*.failure_store"
 # Elasticsearch answers such a document with success, and keeps its reason for refusing it in that store.
@@ -84,7 +84,9 @@ def send(
             repeated |= any(verdicts[place].status >= 500 for place in waiting)
             first = verdicts[waiting[0]]
             refusal = ClusterError(f"{index} takes no writes ({first.status}): {first.error}")
-            backoff.wait(refusal, patience=_BLOCK_PATIENCE if first.status == _BLOCKED else PATIENCE)
+            backoff.wait(
+                refusal, give_up_after=_BLOCK_RETRY_SECONDS if first.status == _BLOCKED else RETRY_SECONDS
+            )
     return [verdicts[place] for place in range(len(actions))]
 
 

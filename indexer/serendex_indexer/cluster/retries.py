@@ -11,7 +11,7 @@ from serendex_models.progress import log
 
 T = TypeVar("T")
 
-PATIENCE = 300.0
+RETRY_SECONDS = 300.0
 """Seconds of unbroken failure after which a job gives up. A node restarts in less."""
 
 _FIRST_PAUSE = 0.05
@@ -53,14 +53,14 @@ class Backoff:
         self._pause = _FIRST_PAUSE
         self._warned = False
 
-    def wait(self, error: ClusterError, *, patience: float = PATIENCE) -> None:
-        """Pause before another try, or raise `error` once `patience` seconds have passed since the first."""
+    def wait(self, error: ClusterError, *, give_up_after: float = RETRY_SECONDS) -> None:
+        """Pause before another try, or raise `error` if the first was `give_up_after` seconds ago."""
         now = time.monotonic()
         self._since = self._since or now
-        if now - self._since >= patience:
+        if now - self._since >= give_up_after:
             raise error
         if now - self._since >= _WARN_AFTER and not self._warned:
-            log.warning("Trying again for up to %d s: %s", patience, error)
+            log.warning("Trying again for up to %d s: %s", give_up_after, error)
             self._warned = True
         if self._stop.wait(self._pause * random.uniform(0.5, 1)):
             raise error

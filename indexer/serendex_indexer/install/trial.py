@@ -25,7 +25,7 @@ _TEXT_TYPES = ("text", "match_only_text", "keyword", "wildcard", "search_as_you_
 
 
 def sample(cluster: Cluster, target: str, indices: Sequence[Index], installed: Installation) -> list[Json]:
-    """The text fields, and whatever stands under the prefix, of some documents."""
+    """The text fields, and whatever is under the prefix, of some documents."""
     if not all(index.keeps_source for index in indices):
         return []
     prefix = installed.prefix
@@ -83,7 +83,7 @@ def check_values(cluster: Cluster, indices: Sequence[Index], wanted: Installatio
 def try_scorer(
     cluster: Cluster, scorer: ScoringPipeline, processor: Processor, sources: Sequence[Json]
 ) -> int:
-    """Run the pipeline without storing it, and hold it to Python. Returns how many documents were tried."""
+    """Run the pipeline without storing it, and compare with Python. Returns the number of documents."""
     texts = _some_texts(sources, processor.fields)
     # The model's own words stand in for documents that an empty index lacks.
     probe = " ".join(processor.model.tables.words[:12])

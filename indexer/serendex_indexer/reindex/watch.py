@@ -13,7 +13,7 @@ from serendex_indexer import fields
 from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.cluster.indices import Index, describe_again
 from serendex_indexer.cluster.reading import Hit, refresh, scroll
-from serendex_indexer.cluster.retries import PATIENCE, Backoff, interruption, is_transient
+from serendex_indexer.cluster.retries import RETRY_SECONDS, Backoff, interruption, is_transient
 from serendex_indexer.fields import Installation
 from serendex_indexer.reindex.engine_side import stale_query
 from serendex_indexer.reindex.in_place import note_skipped, scorable_indices, scorer_for
@@ -71,7 +71,7 @@ class _Watcher:
         self._look_up()
 
     def run(self) -> None:
-        backoff, rounds, refusal_patience = Backoff(), 0, 0.0
+        backoff, rounds, refusal_seconds = Backoff(), 0, 0.0
         while not self.stop.is_set():
             rounds += 1
             try:
@@ -81,10 +81,10 @@ class _Watcher:
                     follower.catch_up()
             except ClusterError as error:
                 transient = is_transient(error.status, error.kind)
-                backoff.wait(error, patience=PATIENCE if transient else refusal_patience)
+                backoff.wait(error, give_up_after=RETRY_SECONDS if transient else refusal_seconds)
                 rounds = -1  # The next round looks the indices up again.
             else:
-                backoff, refusal_patience = Backoff(), _CHANGE_SECONDS
+                backoff, refusal_seconds = Backoff(), _CHANGE_SECONDS
                 self.stop.wait(PAUSE_SECONDS)
 
     def _look_up(self) -> None:

@@ -80,7 +80,7 @@ class Corpus:
         return Corpus(ids[order], np.sum([part.offsets for part in parts], axis=0))
 
     def repeats(self, window: int) -> NDArray[np.bool_]:
-        """Marks each word that also stands among the `window` words before it in its text."""
+        """Marks each word that also occurs among the `window` words before it in its text."""
         # Sorting word and place as one number brings each occurrence next to the one before.
         keys = np.sort(self.ids.astype(np.int64) << 32 | np.arange(len(self.ids)))
         near = np.flatnonzero(np.diff(keys) <= window)

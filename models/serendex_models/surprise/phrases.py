@@ -8,7 +8,7 @@ from serendex_models.surprise.corpus import Corpus, Ints
 from serendex_models.surprise.integer_map import IntegerMap
 
 JOINED = -1
-"""Stands in the place of each word of a phrase but the first."""
+"""Replaces each word of a phrase but the first."""
 
 
 class Phrases:

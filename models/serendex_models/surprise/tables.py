@@ -102,7 +102,7 @@ class Tables:
     words: list[str]  # single words, then phrases
     forms: dict[str, int]  # other spellings, such as plurals, with the number of their word
     ignored: Ints  # the numbers of words and phrases that are left out of every text
-    window: int  # a word is dropped if it also stands among this many known words before it
+    window: int  # a word is dropped if it also occurs among this many known words before it
     trained_on: Ints  # a Bloom filter; see fingerprints.py
     topics: Topics
     calibration: Calibration

@@ -1,4 +1,4 @@
-"""The frozen sentence encoder, as it lies in a model folder: a tokenizer and an int8 ONNX graph."""
+"""The frozen sentence encoder, as stored in a model folder: a tokenizer and an int8 ONNX graph."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

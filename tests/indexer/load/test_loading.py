@@ -111,7 +111,7 @@ def test_a_passing_write_block_is_waited_out_and_a_lasting_one_is_an_error(clust
 
     assert load(intercepted(cluster, hook), ROWS, index=index).loaded == 100
     cluster.request("PUT", f"/{index}/_block/write")
-    monkeypatch.setattr(bulk, "_BLOCK_PATIENCE", 0.1)
+    monkeypatch.setattr(bulk, "_BLOCK_RETRY_SECONDS", 0.1)
     with pytest.raises(ClusterError, match=r"takes no writes.*blocked"):
         load(cluster, ROWS, index=index)
 

@@ -50,7 +50,7 @@ def locked(cluster: Cluster, *indices: str, as_watchdog: bool = False) -> Iterat
 class _Lease:
     def __init__(self, cluster: Cluster, index: str, as_watchdog: bool) -> None:
         self._cluster, self._index = cluster, index
-        self._patience = _WATCHDOG_LEASE if as_watchdog else LEASE
+        self._lapse_seconds = _WATCHDOG_LEASE if as_watchdog else LEASE
         self._holder = {
             "token": secrets.token_hex(8),
             "host": socket.gethostname(),
@@ -95,7 +95,7 @@ class _Lease:
         log.info(
             "Checking whether the job on %s (%s) is alive; this takes up to %d s", self._index, who, LEASE
         )
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._lapse_seconds
         while time.monotonic() < deadline:
             time.sleep(_RENEW_SECONDS / 5)
             if (now := self._read()) is None:

@@ -139,7 +139,7 @@ class Completer:
             self._add_companions(found, reading, self._index, followers, _NEXT_WORD)
 
     def _add_entries(self, found: Candidates, reading: Reading, key: str, top: int) -> bool:
-        """Returns whether the text as it stands outweighs all that it could go on to."""
+        """Returns whether the text as typed outweighs all of its completions."""
         table = self._table
         longer = table.starting_with(key if reading.unfinished else key + gap_between(key[-1], key[-1]))
         whole = table.exactly(key)

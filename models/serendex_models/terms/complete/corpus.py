@@ -16,7 +16,7 @@ BREAK, END = 0, 1
 """The numbers of punctuation, and of the end of a line. No phrase crosses either."""
 FIRST_WORD = 2
 GAPS = (" ", "-", "")
-"""What can stand between two words of a phrase."""
+"""The separators allowed between two words of a phrase."""
 
 _LONGEST_WORD = 40
 _ADDRESS = re.compile(r"\w@\w|://|www\.|^\W*(?:\d[-./()]{0,2}){7,}\W*$")
@@ -34,7 +34,7 @@ class TokenisedTexts:
     """Each word's commonest spelling."""
     tokens: Ints
     gaps: Ints
-    """What stands before each token, as an index into GAPS."""
+    """The separator before each token, as an index into GAPS."""
     documents: Ints
     """The document of each token."""
 
@@ -87,7 +87,7 @@ def read_corpus(texts: Iterable[str], segment: Segment | None = None) -> Tokenis
 
 
 class _Chunks(dict[str, tuple[int, ...]]):
-    """The codes of what stands between two spaces, worked out once. A code holds a spelling and its gap."""
+    """The codes of the text between two spaces, worked out once. A code holds a spelling and its gap."""
 
     def __init__(self, segment: Segment | None) -> None:
         self._segment = segment

@@ -1,4 +1,4 @@
-"""The ways to read what was typed: as it stands, and with words respelt, joined or split."""
+"""The ways to read what was typed: literally, and with words respelt, joined or split."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,7 @@ _CONJUNCTIONS = {"and": "&", "&": "and"}
 
 class TypedWord(NamedTuple):
     gap: str
-    """What stands before it."""
+    """The separator before it."""
     form: str
     key: str
 

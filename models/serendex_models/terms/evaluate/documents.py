@@ -87,7 +87,7 @@ def evaluate_typing(
 
 
 def _typed(texts: list[str]) -> Iterator[Typed]:
-    """From each text, the end of one run of plain words, which is where the name of a thing stands."""
+    """From each text, the end of one run of plain words, which is where a thing is usually named."""
     segmenter, random = Segmenter(texts), Random(0)
     corpus = read_corpus(texts, segmenter)
     unwanted = FUNCTION_WORDS | segmenter.function_words()

@@ -83,7 +83,7 @@ def make_lexicon(corpus: TokenisedTexts, dictionary: Dictionary, function_words:
     nouns = np.minimum(2 * np.nan_to_num(nouns, nan=1), 1)
     generic = corpus.where(lambda key: not GENERIC_NOUNS.isdisjoint(dictionary_forms(key, noun=True)))
 
-    # A word that stands before a number, as "size" does, ends a run and is still no name of a thing.
+    # A word that comes before a number, as "size" does, ends a run and is still no name of a thing.
     closes = share(np.roll((function | ~corpus.where(bool))[tokens], -1))
     position = _ELSEWHERE + (ends + closes) / 2 + _STARTS_A_LINE * starts
     appeal = (position * np.maximum(nouns, _NOT_A_NOUN)) ** _DAMPING
