@@ -64,7 +64,7 @@ def test_training_is_left_out_and_says_how_to_get_it(home):
 
 
 def test_the_main_job(home, url, index):
-    titles = products(200, 1)[0]
+    titles = [*products(199, 1)[0], "cherry soda"]  # The service offers only terms that find a document.
     (home / "rows.jsonl").write_text("".join(json.dumps({"title": title}) + "\n" for title in titles))
     scored = [
         json.loads(line) for line in output(home, "serendex", "score", "surprise", "rows.jsonl").splitlines()
@@ -81,10 +81,8 @@ def test_the_main_job(home, url, index):
     assert "Scored 200 documents" in output(home, "serendex", "reindex", *cluster)
     program = [home / "bin" / "serendex", "serve", "--terms", "terms", "--field", "title", *cluster]
     with serving(*program, cwd=home) as (service, _):
-        assert (
-            service.get("/suggest", params={"q": "fizzy sweet drink"}).json()["suggestions"][0]["term"]
-            == "soda"
-        )
+        suggestions = service.get("/suggest", params={"q": "sparkling lemonade"}).json()["suggestions"]
+        assert suggestions[0]["term"] == "soda"
         assert service.get("/search", params={"q": titles[0]}).json()["hits"]
         assert "<html" in service.get("/").text
     output(home, "serendex", "uninstall", *cluster)
