@@ -6,11 +6,13 @@ Playwright cannot drive an unpatched Firefox, so Selenium does, through geckodri
 import os
 import shutil
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
+from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import sync_playwright
 from selenium import webdriver
+from selenium.common import WebDriverException
 from selenium.webdriver import ActionChains, Keys
 
 _KEYS = {
@@ -51,9 +53,12 @@ def launched_firefox():
 class Tab:
     def wait_for(self, expression, expected=True, seconds=15):
         deadline = time.monotonic() + seconds
-        while (found := self.evaluate(expression)) != expected and time.monotonic() < deadline:
+        while time.monotonic() < deadline:
+            with suppress(PlaywrightError, WebDriverException):  # A navigation can interrupt an evaluation.
+                if self.evaluate(expression) == expected:
+                    return
             time.sleep(0.02)
-        assert found == expected, expression
+        assert self.evaluate(expression) == expected, expression
 
     def click(self, element):
         """A real click in the middle of the element that a JavaScript expression gives."""
@@ -69,7 +74,7 @@ class ChromiumTab(Tab):
         self.press, self.type, self._click_at = page.keyboard.press, page.keyboard.type, page.mouse.click
 
     def evaluate(self, expression):
-        # Unlike `evaluate`, this survives a navigation.
+        # Unlike `evaluate`, this waits for a navigation that is under way.
         return self._page.wait_for_function(f"() => [{expression}]").json_value()[0]
 
 
