@@ -2,7 +2,7 @@
 
 A script has no set-up hook, and a pipeline may not pass 1 MiB. So the map is cut by hash into parts, each:
 
-    directory   where each bucket starts, and where the last one ends, as six decimal digits each
+    directory   where each bucket starts, and where the last one ends, as four digits of base 32 each
     buckets     " key:base64 key:.other", the entries whose hash falls in the bucket; "." redirects to a key
 
 `lookUp` in lookup.painless reads it.
@@ -13,16 +13,21 @@ import json
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
+import numpy as np
+
 from serendex_indexer.pipeline.hashing import java_hashes
 
-PART_BYTES = 250_000
+PART_BYTES = 260_000
 """The most that a part takes as JSON.
 
 An engine parses every pipeline anew at each change of its metadata. Strings of over 512 KiB in memory go
 straight to a small heap's old generation, and enough of that garbage makes the node refuse writes.
 """
 
-_DIGITS = 6
+_DIGITS = 4
+_DIGIT_BITS = 5
+# A digit's value is the low five bits of its character. JSON escapes none of these.
+_ALPHABET = np.frombuffer(b"@ABCDEFGHIJKLMNOPQRSTUVWXYZ[|]^_", np.uint8)
 
 
 def pack(entries: Mapping[str, bytes | str]) -> list[str]:
@@ -58,4 +63,6 @@ def _parts(hashes: Sequence[int], texts: Sequence[str], count: int) -> list[str]
 def _directory(buckets: Sequence[str]) -> str:
     lengths = (len(bucket.encode("utf-16-le")) // 2 for bucket in buckets)  # as Java counts
     starts = accumulate(lengths, initial=_DIGITS * (len(buckets) + 1))
-    return "".join(f"{start:0{_DIGITS}}" for start in starts)
+    shifts = _DIGIT_BITS * np.arange(_DIGITS)[::-1]
+    digits = (np.fromiter(starts, np.int64)[:, None] >> shifts) % len(_ALPHABET)
+    return _ALPHABET[digits].tobytes().decode()
