@@ -1,12 +1,14 @@
 """Completes and corrects what was typed, from tables alone. It never runs a network."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from serendex_models.terms.blocking import Blocklist
-from serendex_models.terms.complete.index import Companion, Companions, WordIndex, starting_with
+from serendex_models.terms.complete.index import Companion, Companions, Typed, WordIndex, starting_with
 from serendex_models.terms.complete.readings import OTHER_NUMBER, Reader, Reading, TypedWord
 from serendex_models.terms.complete.spelling import Speller
 from serendex_models.terms.complete.table import PrefixTable
@@ -123,7 +125,7 @@ class Completer:
         if self._index is None or len(reading.words) > _MOST_WORDS:
             return
         *before, last = reading.words
-        typed = [self._index.variants(word.key) for word in before]
+        typed = tuple([self._index.variants(word.key) for word in before])
         if not all(typed):
             return
         only_word = self._add_last_words(found, reading, self._index, typed, top)
@@ -135,7 +137,7 @@ class Completer:
             and (before or last.key not in FUNCTION_WORDS)
             and (variants := self._index.variants(last.key))
         ):
-            followers = self._index.followers([*typed, variants], top)
+            followers = self._index.followers((*typed, variants), top)
             self._add_companions(found, reading, self._index, followers, _NEXT_WORD)
 
     def _add_entries(self, found: Candidates, reading: Reading, key: str, top: int) -> bool:
@@ -158,7 +160,7 @@ class Completer:
         return bool(whole) and table.weight(whole) * _TYPED_IN_FULL > rest
 
     def _add_last_words(
-        self, found: Candidates, reading: Reading, index: WordIndex, typed: list[list[int]], top: int
+        self, found: Candidates, reading: Reading, index: WordIndex, typed: Typed, top: int
     ) -> bool:
         """Finishes the last word, or keeps it in either number. Returns whether it can only be kept."""
         key, finishing = reading.words[-1].key, range(0)
@@ -193,7 +195,7 @@ class Completer:
     ) -> None:
         found.total += companions.weight * share * reading.chance
         found.documents = max(found.documents, 0 if reading.doubtful else companions.occurrences)
-        for word, weight, typed in companions.best:
+        for typed, group in groupby(companions.best, lambda companion: companion.typed):
             # A rare word is shown as it was typed, since the index has no form for it.
             before = [
                 TypedWord(given.gap, index.forms[number], index.keys[number])
@@ -201,23 +203,21 @@ class Completer:
                 else given
                 for given, number in zip(reading.words, typed, strict=False)
             ]
-            key = index.keys[word]
-            gap = (
-                reading.words[len(typed)].gap
-                if len(typed) < len(reading.words)
-                else gap_between(before[-1].key, key)
-            )
-            words = [*before, TypedWord(gap, index.forms[word], key)]
             as_typed = before == reading.words[: len(typed)]
             source = reading if as_typed else reading._replace(chance=reading.chance * OTHER_NUMBER)
-            match = Match(weight * share * reading.chance, _written(words), source)
-            found.add(_identity(join_keys([each.key for each in words])), match)
+            start, keys = _written(before), [each.key for each in before]
+            for word, weight, _ in group:
+                key = index.keys[word]
+                is_next = len(typed) == len(reading.words)
+                gap = gap_between(keys[-1], key) if is_next else reading.words[len(typed)].gap
+                match = Match(weight * share * reading.chance, start + gap + index.forms[word], source)
+                found.add(_identity(join_keys([*keys, key])), match)
 
     def _support(self, reading: Reading) -> float:
         """How many documents have all its words. One of the user's own names counts without any."""
         keys = [word.key for word in reading.words]
         weight = self._table.weight(self._table.exactly(join_keys(keys)))
-        if self._index and all(typed := [self._index.variants(key) for key in keys]):
+        if self._index and all(typed := tuple(map(self._index.variants, keys))):
             return max(weight, self._index.lines_with(typed))
         return weight
 
@@ -246,6 +246,7 @@ class Completer:
         )
 
 
+@lru_cache(50_000)
 def _identity(key: str) -> str:
     """What a phrase shares with its plural."""
     return " ".join(map(singular, key.split()))

@@ -4,6 +4,7 @@ import hashlib
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -20,6 +21,11 @@ _LAST_CHARACTER = "\U0010ffff"
 # in a longer line, two words meet by chance more often, and count for less in proportion.
 _APART, _TITLE_WORDS = 0.25, 20
 _REPEATED = 0.1
+_MASK_BYTES, _MOST_MASKS = 16_000_000, 1_000
+
+Variants = tuple[int, ...]
+"""The numbers of a typed word, in the singular and the plural."""
+Typed = tuple[Variants, ...]
 
 
 def digest(key: str) -> str:
@@ -69,16 +75,19 @@ class WordIndex:
         self._words, self._lines = tokens[places], lines[places]
         self._before, self._after = np.roll(tokens, 1)[places], np.roll(tokens, -1)[places]
         self._starts: list[int] = np.searchsorted(self._words, np.arange(len(keys) + 1)).tolist()
+        self.variants = lru_cache(20_000)(self._variants)
+        # A keystroke's readings share most of their words, and so does the next keystroke.
+        self._holding = lru_cache(min(_MASK_BYTES // self._line_count, _MOST_MASKS))(self._find_holding)
 
     def number(self, key: str) -> int | None:
         return self._numbers.get(key) or self._numbers.get(digest(key))
 
-    def variants(self, key: str) -> list[int]:
+    def _variants(self, key: str) -> Variants:
         """The word itself, if the documents have it, and then its singular or plural."""
         own, ending = self.number(key), _plural_ending(key)
         same = self._by_singular.get(singular(key), ())
         others = [number for number in same if _plural_ending(self.keys[number]) != ending]
-        return [own, *others] if own else others
+        return (own, *others) if own else tuple(others)
 
     def count(self, number: int) -> int:
         return self._starts[number + 1] - self._starts[number]
@@ -87,11 +96,11 @@ class WordIndex:
         """As a query by itself."""
         return self.count(number) * float(self._appeal[number]) ** 2
 
-    def lines_with(self, typed: Sequence[list[int]]) -> int:
+    def lines_with(self, typed: Typed) -> int:
         holds = self._holding(typed)
         return 0 if holds is None else int(np.count_nonzero(holds))
 
-    def companions(self, typed: Sequence[list[int]], candidates: range, top: int) -> Companions:
+    def companions(self, typed: Typed, candidates: range, top: int) -> Companions:
         """The `top` candidates that share most lines with all the typed words."""
         if not candidates or (holds := self._holding(typed)) is None:
             return Companions()
@@ -103,9 +112,9 @@ class WordIndex:
             weights[before == number] = 1
         return self._best(self._words.take(hits), lines, weights, candidates, typed, top)
 
-    def followers(self, typed: Sequence[list[int]], top: int) -> Companions:
+    def followers(self, typed: Typed, top: int) -> Companions:
         """The same for the words that directly follow the last typed word, in its first variant."""
-        typed = [*typed[:-1], typed[-1][:1]]
+        typed = (*typed[:-1], typed[-1][:1])
         if (holds := self._holding(typed)) is None:
             return Companions()
         words, lines = (column[self._occurrences(typed[-1][0])] for column in (self._after, self._lines))
@@ -118,7 +127,7 @@ class WordIndex:
         lines: NDArray[Any],
         weights: Floats | None,
         candidates: range,
-        typed: Sequence[list[int]],
+        typed: Typed,
         top: int,
     ) -> Companions:
         if not len(words):
@@ -133,7 +142,7 @@ class WordIndex:
         own = [variants[0] for variants in typed]
         exact = None
         if any(len(variants) > 1 for variants in typed):
-            holds = self._holding([[number] for number in own])
+            holds = self._holding(tuple((number,) for number in own))
             exact = set() if holds is None else set(words[holds.take(lines)].tolist())
         best = []
         for place, weight in highest(sums, top):
@@ -144,27 +153,25 @@ class WordIndex:
             best.append(Companion(word, weight, spelt))
         return Companions(best, float(sums.sum()), len(words))
 
-    def _as_in(self, line: int, typed: Sequence[list[int]]) -> list[int]:
+    def _as_in(self, line: int, typed: Typed) -> list[int]:
         def is_in_line(number: int) -> bool:
             lines = self._lines[self._occurrences(number)]
             return bool(lines.take(lines.searchsorted(line), mode="clip") == line)
 
         return [next(filter(is_in_line, variants)) for variants in typed]
 
-    def _holding(self, typed: Sequence[list[int]]) -> Flags | None:
+    def _find_holding(self, typed: Typed) -> Flags | None:
         """Whether each line holds a variant of every word, or None if none does."""
-        holds = None
-        for variants in sorted(typed, key=lambda variants: sum(map(self.count, variants))):
-            narrowed, found = np.zeros(self._line_count, bool), 0
-            for number in variants:
-                lines = self._lines[self._occurrences(number)]
-                lines = lines if holds is None else lines[holds.take(lines)]
-                narrowed.put(lines, True)
-                found += len(lines)
-            if not found:
-                return None
-            holds = narrowed
-        return holds
+        earlier = None
+        if len(typed) > 1 and (earlier := self._holding(typed[:-1])) is None:
+            return None
+        holds, found = np.zeros(self._line_count, bool), 0
+        for number in typed[-1]:
+            lines = self._lines[self._occurrences(number)]
+            lines = lines if earlier is None else lines[earlier.take(lines)]
+            holds.put(lines, True)
+            found += len(lines)
+        return holds if found else None
 
     def _occurrences(self, number: int) -> slice:
         return slice(self._starts[number], self._starts[number + 1])

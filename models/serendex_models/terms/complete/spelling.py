@@ -53,6 +53,7 @@ class Speller:
         self._owners = np.repeat(np.array(spelt, object), [len(key) + 1 for key in spelt])[order]
         self.knows = lru_cache(20_000)(self._knows)
         self.neighbours = lru_cache(20_000)(self._neighbours)
+        self._starts = lru_cache(200)(self._find_starts)
         self._read = lru_cache(20_000)(self._read_word)
 
     def _knows(self, key: str) -> bool:
@@ -86,15 +87,20 @@ class Speller:
         """The longer words whose start is one slip from an unfinished word. This also takes a scan."""
         if len(key) < _SHORTEST_TRUSTED or not _is_spelt(key):
             return []
-        longer = [word for word in self._starting(key[0]) if len(word) > len(key)]
         found = {
-            longer[place]: _TWO_SLIPS
+            word: _TWO_SLIPS
             for length in range(len(key) - 1, len(key) + 2)
-            for _, _, place in process.extract(
-                key, [word[:length] for word in longer], scorer=OSA.distance, score_cutoff=1, limit=None
+            for start, _, _ in process.extract(
+                key, self._starts(key[0], length), scorer=OSA.distance, score_cutoff=1, limit=None
             )
+            for word in self._starting(start)
+            if len(word) > len(key)
         }
         return list(found.items())
+
+    def _find_starts(self, letter: str, length: int) -> list[str]:
+        """The different beginnings of this length, of the words with this first letter."""
+        return list(dict.fromkeys(word[:length] for word in self._starting(letter) if len(word) >= length))
 
     def _neighbours(self, key: str) -> list[tuple[str, float]]:
         """The words one slip away, each with the chance of that slip."""
