@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from serendex_models.surprise.train.training import train_surprise as train_surprise
     from serendex_models.terms.design import Design as Design
     from serendex_models.terms.suggester import Suggester as Suggester
-    from serendex_models.terms.suggester import Suggestion as Suggestion
+    from serendex_models.terms.suggestion import Suggestion as Suggestion
     from serendex_models.terms.train.training import train_terms as train_terms
 
     __version__: str
@@ -73,7 +73,8 @@ _EXPORTS = {
     "serendex_models.surprise.model": ["SurpriseModel"],
     "serendex_models.surprise.train.training": ["train_surprise"],
     "serendex_models.terms.design": ["Design"],
-    "serendex_models.terms.suggester": ["Suggester", "Suggestion"],
+    "serendex_models.terms.suggester": ["Suggester"],
+    "serendex_models.terms.suggestion": ["Suggestion"],
     "serendex_models.terms.train.training": ["train_terms"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -1,15 +1,27 @@
 """The frozen sentence encoder, as stored in a model folder: a tokenizer and an int8 ONNX graph."""
 
-from collections import defaultdict
+import threading
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from more_itertools import sliced
 from tokenizers import Tokenizer
 
 from serendex_models.progress import bar
-from serendex_models.terms.runtime import Floats, Ints, on_all_cores, session
+from serendex_models.terms.runtime import Floats, on_all_cores, session
+
+PADDING = -1
+"""Fills the end of a batch's shorter texts."""
+TAKES_BATCHES = "takes_batches"
+"""In the metadata of a graph that accepts padding, and in which a text does not depend on its batch."""
 
 _TOKENS_PER_BATCH = 512
+# One run reads all the weights from memory, which takes as long as the arithmetic for this many tokens.
+_TOKENS_OF_A_RUN = 20
+_TEXTS_AT_ONCE = 4096
+_REMEMBERED = 2048
+
+Tokens = tuple[int, ...]
 
 
 class Encoder:
@@ -18,41 +30,59 @@ class Encoder:
     def __init__(self, graph: bytes, tokenizer: str) -> None:
         self._session = session(graph)
         self._tokenizer = Tokenizer.from_str(tokenizer)
-        self.width = self.encode("width").shape[1]
+        self._takes_batches = TAKES_BATCHES in self._session.get_modelmeta().custom_metadata_map
+        self._recent: dict[Tokens, Floats] = {}
+        self._lock = threading.Lock()
+        self.width = self.encode(["width"]).shape[1]
 
-    def encode(self, text: str) -> Floats:
-        """One text, as a matrix of one row."""
-        return self._run(np.array([self._tokenizer.encode(text).ids]))
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """A few queries, on this thread. Recent ones are remembered, as many keystrokes repeat the last."""
+        tokens = [tuple(self._tokenizer.encode(text).ids) for text in texts]
+        found = {each: vector for each in tokens if (vector := self._recent.get(each)) is not None}
+        for batch in self._batches(set(tokens) - found.keys()):
+            found.update(zip(batch, self._run(batch), strict=True))
+        with self._lock:
+            self._recent.update(found)
+            while len(self._recent) > _REMEMBERED:
+                del self._recent[next(iter(self._recent))]
+        return np.array([found[each] for each in tokens])
 
     def encode_all(self, texts: Sequence[str]) -> Floats:
         """Many texts, on every core."""
-        vectors = np.empty((len(texts), self.width), np.float32)
-        with bar("Encoding", total=len(texts), unit="texts") as progress:
-            batches = list(self._batches(texts))
-            results = on_all_cores(self._run, (tokens for _, tokens in batches))
-            for (rows, _), result in zip(batches, results, strict=True):
-                vectors[rows] = result
-                progress.update(len(rows))
-        return vectors
+        tokens = [
+            tuple(encoding.ids)
+            for some in sliced(texts, _TEXTS_AT_ONCE)
+            for encoding in self._tokenizer.encode_batch_fast(list(some))
+        ]
+        batches, found = list(self._batches(set(tokens))), dict[Tokens, Floats]()
+        with bar("Encoding", total=sum(map(len, batches)), unit="texts") as progress:
+            for batch, vectors in zip(batches, on_all_cores(self._run, batches), strict=True):
+                found.update(zip(batch, vectors, strict=True))
+                progress.update(len(batch))
+        return np.array([found[each] for each in tokens], np.float32).reshape(len(texts), self.width)
 
     def whole_words(self) -> list[str]:
         """The words that the encoder reads in one piece, commonest first."""
         pieces = (self._tokenizer.id_to_token(i) or "" for i in range(self._tokenizer.get_vocab_size()))
         return [word for piece in pieces if (word := piece.lstrip("▁Ġ")).isalpha() and word.islower()]
 
-    def _batches(self, texts: Sequence[str]) -> Iterator[tuple[list[int], Ints]]:
-        """Texts of equal length go together, so the graph needs no padding and no mask."""
-        by_length: dict[int, dict[int, list[int]]] = defaultdict(dict)
-        for start in range(0, len(texts), 4096):
-            encodings = self._tokenizer.encode_batch_fast(list(texts[start : start + 4096]))
-            for row, encoding in enumerate(encodings, start):
-                by_length[len(encoding)][row] = encoding.ids
-        for length, tokens in by_length.items():
-            rows, size = list(tokens), max(1, _TOKENS_PER_BATCH // length)
-            for start in range(0, len(rows), size):
-                batch = rows[start : start + size]
-                yield batch, np.array([tokens[row] for row in batch])
+    def _batches(self, texts: set[Tokens]) -> Iterator[list[Tokens]]:
+        """Longest first. A text joins a batch until the padding would cost more than another run."""
+        batch: list[Tokens] = []
+        padding = 0
+        for tokens in sorted(texts, key=lambda tokens: (-len(tokens), tokens)):
+            length = len(batch[0]) if batch else 0
+            padding += length - len(tokens)
+            is_full = padding > _TOKENS_OF_A_RUN or length * len(batch) >= _TOKENS_PER_BATCH
+            if batch and (is_full or not self._takes_batches):
+                yield batch
+                batch = []
+            padding *= bool(batch)
+            batch.append(tokens)
+        if batch:
+            yield batch
 
-    def _run(self, tokens: Ints) -> Floats:
-        vectors: Floats = self._session.run(None, {"tokens": tokens})[0]
+    def _run(self, batch: list[Tokens]) -> Floats:
+        padded = np.array([tokens + (PADDING,) * (len(batch[0]) - len(tokens)) for tokens in batch], np.int64)
+        vectors: Floats = self._session.run(None, {"tokens": padded})[0]
         return vectors

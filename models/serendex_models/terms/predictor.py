@@ -1,6 +1,7 @@
 """Runs a stored network: from a text to a score for every term, and from scores to confidences."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,16 +38,18 @@ class Predictor:
             else None
         )
 
-    def score(self, text: str) -> tuple[Floats, Floats]:
-        """The score of each term before its bias, and that of each unit."""
-        features, values = self._features.vector(text)
-        inputs = {"features": features, "values": values}
-        if self.encoder:
-            inputs["sentence"] = self.encoder.encode(text)
-        units = self._network.run(("units",), inputs)[0][0]
-        scores = np.maximum.reduceat(units, self.first_unit)
-        scores += self._direct(features, values)
-        return scores, units
+    def score(self, texts: Sequence[str]) -> Iterator[tuple[Floats, Floats]]:
+        """For each text, the score of each term before its bias, and that of each unit."""
+        sentences = self.encoder.encode(texts) if self.encoder else None
+        for row, text in enumerate(texts):
+            features, values = self._features.vector(text)
+            inputs = {"features": features, "values": values}
+            if sentences is not None:
+                inputs["sentence"] = sentences[row : row + 1]
+            units = self._network.run(("units",), inputs)[0][0]
+            scores = np.maximum.reduceat(units, self.first_unit)
+            scores += self._direct(features, values)
+            yield scores, units
 
     def best_unit(self, term: int, units: Floats) -> int:
         first, *after = self.first_unit[term : term + 2].tolist()

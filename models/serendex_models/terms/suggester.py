@@ -1,14 +1,14 @@
 """Suggests what to search for, as a user types. It needs onnxruntime, and no torch."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 from more_itertools import chunked
 
 from serendex_models import folder
-from serendex_models.errors import InputError
 from serendex_models.sampling import as_texts, refuse_lone_string
 from serendex_models.terms import format_1, stored
 from serendex_models.terms.blocking import Blocklist
@@ -16,54 +16,21 @@ from serendex_models.terms.complete.completer import Candidates, Completer
 from serendex_models.terms.complete.index import WordIndex
 from serendex_models.terms.complete.spelling import Speller
 from serendex_models.terms.complete.table import Entry, PrefixTable, entries_of_name
-from serendex_models.terms.complete.tokens import WORD, lower, phrase_key
+from serendex_models.terms.complete.tokens import WORD, lower
 from serendex_models.terms.encoder import Encoder
-from serendex_models.terms.english import FUNCTION_WORDS
-from serendex_models.terms.predictor import LEAST_KNOWN, ConfidenceScale, Predictor
-from serendex_models.terms.runtime import highest, on_all_cores
-from serendex_models.terms.words import clean, singulars
+from serendex_models.terms.predictor import Predictor
+from serendex_models.terms.ranking import CLOSE_SECOND, Description, Ranking, TermRanker
+from serendex_models.terms.runtime import on_all_cores
+from serendex_models.terms.suggestion import Kind, Suggestion, check_limits, shortlist, with_confidence
+from serendex_models.terms.words import clean
 
-Kind = Literal["completion", "correction", "prediction"]
-
-_NEGLIGIBLE = {"completion": 1e-4, "correction": 5e-3, "prediction": 1e-3}
-"""By default, a suggestion must have this share of the first one's confidence."""
-_LEAST_MINED = 0.05
-"""By default, the best mined term must be this likely. Below it, a text is near many terms and means none."""
 _REPEATS_THE_TEXT = 0.1
 """Beside predictions, the text as it was typed is worth this share of its confidence."""
 _UNSUPPORTED_CORRECTION = 0.5
 """The confidence of a correction that finds no document."""
 _LEFT_AS_TYPED = 0.05
 """The weight, in documents, of the chance that real words which find nothing are the ones meant."""
-_CLOSE_SECOND = 0.5
-"""Where the answer is blocked, another guess must have this share of its confidence."""
-_SPARE_PREDICTIONS = 10
-_TEXTS_OF_A_TASK, _TASKS_AHEAD = 32, 64
-
-
-class _Fields(NamedTuple):
-    term: str
-    confidence: float
-    description: str
-
-
-class Suggestion(_Fields):
-    """A named tuple of `term`, `confidence` and `description`, with the further attribute `kind`.
-
-    Attributes:
-        term: The text to search for.
-        confidence: The chance that this is the one meant.
-        description: What the model knows of the term that is most like the text, or else "".
-        kind: "completion" finishes the text, "correction" respells it, and "prediction" is what it describes.
-    """
-
-    kind: Kind = "prediction"
-
-    @classmethod
-    def of_kind(cls, kind: Kind, term: str, confidence: float, description: str = "") -> Self:
-        made = cls(term, confidence, description)
-        made.kind = kind
-        return made
+_TEXTS_OF_A_TASK, _TASKS_AHEAD = 128, 16
 
 
 class Suggester:
@@ -94,12 +61,12 @@ class Suggester:
         self._predictor = Predictor(contents, is_format_1=self._format == 1)
         firsts = (self._descriptions[unit] for unit in self._predictor.first_unit.tolist())
         self._first_descriptions = dict(zip(self.terms, firsts, strict=True))
-        self._calibration = ConfidenceScale(**settings["calibration"])
         self._speller = (
             Speller(strings["words"], listed_as=format_1.listed_as)
             if self._format == 1
             else Speller(strings["words"], strings.get("valid_words", ()))
         )
+        self._ranker = TermRanker(contents, self._predictor, self._speller, self._pinned)
         entries, index = _completions(contents)
         self._table = PrefixTable(entries)
         self._completer = Completer(self._table, index, self._speller)
@@ -159,7 +126,7 @@ class Suggester:
         refuse_lone_string(terms, "blocked")
         self._blocklist = blocklist = Blocklist(terms)
         self._completer.block(blocklist)
-        self._blocked = np.flatnonzero([self._is_blocked(term) for term in self.terms] if blocklist else [])
+        self._ranker.block(self._is_blocked if blocklist else None)
 
     def suggest(self, text: str, *, top: int = 5, min_confidence: float | None = None) -> list[Suggestion]:
         """Complete, correct and understand a text, and rank the three together.
@@ -177,24 +144,8 @@ class Suggester:
         Raises:
             InputError: `top` is below 1, or `min_confidence` is not between 0 and 1.
         """
-        _check_limits(top, min_confidence)
-        text = clean(text)
-        matches = self._completer.complete(text, top)
-        predicted: list[Suggestion] = []
-        fit = 0.0
-        if matches.query_chance < 1:
-            predicted, fit = self._predicted(text, top, guess=min_confidence is not None)
-        if not fit:
-            return _shortlist(self._completed(matches, 1, top), top, min_confidence)
-        described = 1 - matches.query_chance
-        found = {one.term.lower(): one for one in self._completed(matches, 1 - described * fit, top + 1)}
-        if (same := found.get(typed := lower(text).strip())) and same.term not in self._pinned:
-            found[typed] = _with_confidence(same, same.confidence * _REPEATS_THE_TEXT)
-        for one in predicted:
-            twin = found.get(one.term.lower())
-            confidence = one.confidence * described + (twin.confidence if twin else 0)
-            found[one.term.lower()] = _with_confidence(twin or one, confidence)
-        return _shortlist(sorted(found.values(), key=lambda one: -one.confidence), top, min_confidence)
+        check_limits(top, min_confidence)
+        return self._suggest([text], top, min_confidence)[0]
 
     def complete(
         self, text: str, *, top: int = 5, min_confidence: float | None = None
@@ -212,12 +163,12 @@ class Suggester:
         Raises:
             InputError: As for `suggest`.
         """
-        _check_limits(top, min_confidence)
+        check_limits(top, min_confidence)
         text = clean(text)
         matches = self._completer.complete(text, top)
-        if matches.query_chance == 1 or not self._readable(text, guess=min_confidence is not None):
-            return _shortlist(self._completed(matches, 1, top), top, min_confidence)
-        return None
+        if self._as_description(text, matches, guess=min_confidence is not None):
+            return None
+        return shortlist(self._completed(matches, 1, top), top, min_confidence)
 
     def correct(self, text: str) -> Suggestion | None:
         """Correct the spelling of a finished query, without the network.
@@ -254,9 +205,11 @@ class Suggester:
         Raises:
             InputError: As for `suggest`.
         """
-        _check_limits(top, min_confidence)
-        predicted, _ = self._predicted(clean(text).rstrip() + " ", top, guess=min_confidence is not None)
-        return _shortlist(predicted, top, min_confidence)
+        check_limits(top, min_confidence)
+        guess = min_confidence is not None
+        description = self._ranker.read(clean(text).rstrip() + " ", guess=guess)
+        [ranking] = self._ranker.rank([description], top, guess=guess)
+        return shortlist(ranking.predictions, top, min_confidence)
 
     def suggest_all(
         self, texts: Iterable[str], *, top: int = 5, min_confidence: float | None = None
@@ -274,13 +227,11 @@ class Suggester:
         Raises:
             InputError: As for `suggest`, or `texts` is one string.
         """
-
-        def work(chunk: list[str]) -> list[list[Suggestion]]:
-            return [self.suggest(text, top=top, min_confidence=min_confidence) for text in chunk]
-
-        # Without an encoder the time goes to Python, where threads would only queue for its lock.
-        spread = on_all_cores if self.settings["encoder"] else map
+        check_limits(top, min_confidence)
+        work = partial(self._suggest, top=top, min_confidence=min_confidence)
         for tasks in chunked(chunked(as_texts(texts), _TEXTS_OF_A_TASK), _TASKS_AHEAD):
+            # Without an encoder the time goes to Python, where threads would only queue for its lock.
+            spread = on_all_cores if self.settings["encoder"] and len(tasks) > 1 else map
             for answers in spread(work, tasks):
                 yield from answers
 
@@ -324,6 +275,37 @@ class Suggester:
     def _is_blocked(self, text: str) -> bool:
         return bool(self._blocklist) and self._blocklist.blocks(text, pinned=text in self._pinned)
 
+    def _suggest(
+        self, texts: Sequence[str], top: int, min_confidence: float | None
+    ) -> list[list[Suggestion]]:
+        guess, texts = min_confidence is not None, list(map(clean, texts))
+        matches = [self._completer.complete(text, top) for text in texts]
+        descriptions = [self._as_description(*each, guess=guess) for each in zip(texts, matches, strict=True)]
+        rankings = self._ranker.rank(descriptions, top, guess=guess)
+        return [
+            shortlist(self._merged(*each, top), top, min_confidence)
+            for each in zip(texts, matches, rankings, strict=True)
+        ]
+
+    def _as_description(self, text: str, matches: Candidates, *, guess: bool) -> Description | None:
+        return self._ranker.read(text, guess=guess) if matches.query_chance < 1 else None
+
+    def _merged(self, text: str, matches: Candidates, ranking: Ranking, top: int) -> list[Suggestion]:
+        """Completions and predictions in one list, weighed by the chance that the text is a query."""
+        if not ranking.fit:
+            return self._completed(matches, 1, top)
+        described = 1 - matches.query_chance
+        found = {
+            one.term.lower(): one for one in self._completed(matches, 1 - described * ranking.fit, top + 1)
+        }
+        if (same := found.get(typed := lower(text).strip())) and same.term not in self._pinned:
+            found[typed] = with_confidence(same, same.confidence * _REPEATS_THE_TEXT)
+        for one in ranking.predictions:
+            twin = found.get(one.term.lower())
+            confidence = one.confidence * described + (twin.confidence if twin else 0)
+            found[one.term.lower()] = with_confidence(twin or one, confidence)
+        return sorted(found.values(), key=lambda one: -one.confidence)
+
     def _completed(self, matches: Candidates, share: float, top: int) -> list[Suggestion]:
         """The best matches, which between them have this `share` of the confidence."""
         found: list[Suggestion] = []
@@ -332,7 +314,7 @@ class Suggester:
             if len(found) == top:
                 break
             if self._is_blocked(text):
-                least_correction = max(least_correction, weight * _CLOSE_SECOND)
+                least_correction = max(least_correction, weight * CLOSE_SECOND)
             elif reading.chance == 1 or weight >= least_correction:
                 kind: Kind = "completion" if reading.chance == 1 else "correction"
                 confidence = min(share * weight / matches.total, 1)
@@ -340,57 +322,6 @@ class Suggester:
                     Suggestion.of_kind(kind, text, confidence, self._first_descriptions.get(text, ""))
                 )
         return found
-
-    def _predicted(self, text: str, top: int, *, guess: bool) -> tuple[list[Suggestion], float]:
-        """The best terms, and the chance that any fits. Unless it is to `guess`, they must fit."""
-        if not (readable := self._readable(text, guess=guess)):
-            return [], 0
-        corrected, known = readable
-        scores, units = self._predictor.score(corrected)
-        fit = self._calibration.fit(float(scores.max()), len(text), known)
-        if fit < 0.5 and not guess:
-            return [], 0
-        confidences = self._calibration.shares(scores + self._predictor.bias, len(text))
-        confidences *= fit
-        if (mined := self.settings["mined"]) and confidences.max() < _LEAST_MINED and not guess:
-            return [], 0
-        if len(self._blocked):
-            if confidences.argmax() in self._blocked and not guess:
-                confidences[confidences < confidences.max() * _CLOSE_SECOND] = 0
-            confidences[self._blocked] = 0
-        best = highest(confidences, top + _SPARE_PREDICTIONS * mined)
-        return [
-            Suggestion(
-                self.terms[term], confidence, self._descriptions[self._predictor.best_unit(term, units)]
-            )
-            for term, confidence in (self._varied(best) if mined else best)[:top]
-        ], fit
-
-    def _readable(self, text: str, *, guess: bool) -> tuple[str, float] | None:
-        """The corrected text and its known share, unless the network could make nothing of it."""
-        corrected, known = self._speller.correct(text)
-        # Function words alone describe no product, though "how are you" may be one of a glossary's entries.
-        empty = self.settings["mined"] and FUNCTION_WORDS.issuperset(phrase_key(corrected).split())
-        return None if known is None or (not guess and (empty or known < LEAST_KNOWN)) else (corrected, known)
-
-    def _varied(self, best: list[tuple[int, float]]) -> list[tuple[int, float]]:
-        """Without the phrases that only narrow a better term, as "cream soda" does "soda"."""
-        kept: list[tuple[int, float]] = []
-        seen: list[set[str]] = []
-        for term, confidence in best:
-            words = set(singulars(self.terms[term]))
-            if self.terms[term] in self._pinned or not any(other < words for other in seen):
-                kept.append((term, confidence))
-                seen.append(words)
-        return kept
-
-
-def read_blocked(path: folder.Location) -> list[str]:
-    """The terms in a file that has one a line."""
-    try:
-        return Path(path).read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8; save it as that, with one blocked term a line") from None
 
 
 def _completions(contents: stored.Contents) -> tuple[Iterable[Entry], WordIndex | None]:
@@ -402,21 +333,6 @@ def _completions(contents: stored.Contents) -> tuple[Iterable[Entry], WordIndex 
         return format_1.mined_completions(strings["terms"], arrays["popularity"], strings["descriptions"])
     weighed = zip(strings["terms"], arrays["popularity"].tolist(), strict=True)
     return (entry for term, weight in weighed for entry in entries_of_name(term, weight, pinned=True)), None
-
-
-def _check_limits(top: int, min_confidence: float | None) -> None:
-    if top < 1 or not 0 <= (min_confidence or 0) <= 1:
-        raise InputError("`top` must be 1 or more, and `min_confidence` between 0 and 1")
-
-
-def _shortlist(ranked: list[Suggestion], top: int, min_confidence: float | None) -> list[Suggestion]:
-    if min_confidence is None:
-        return [one for one in ranked if one.confidence >= _NEGLIGIBLE[one.kind] * ranked[0].confidence][:top]
-    return [one for one in ranked[:top] if one.confidence >= min_confidence]
-
-
-def _with_confidence(one: Suggestion, confidence: float) -> Suggestion:
-    return Suggestion.of_kind(one.kind, one.term, confidence, one.description)
 
 
 def _letters(text: str) -> list[str]:

@@ -12,7 +12,7 @@ from serendex.cli.output import print_json, print_json_lines, print_table
 
 if TYPE_CHECKING:
     from serendex.files.rows import FileReader
-    from serendex_models.terms.suggester import Suggestion
+    from serendex_models.terms.suggestion import Suggestion
 
 PATH = click.Path(path_type=Path)
 

@@ -1,6 +1,5 @@
 """What the routes of one service work with: its models, its index, its worker threads and its metrics."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,12 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from serendex.service.index import ServedIndex
-from serendex.service.keystrokes import Keystrokes
+from serendex.service.keystrokes import PREDICTING_THREADS, Keystrokes
 from serendex.service.metrics import Metrics
 from serendex.service.settings import Settings
 from serendex.service.visibility import Visibility
 from serendex.service.watched import Watched
 from serendex.service.workers import Workers
+from serendex_models.errors import InputError
+from serendex_models.folder import Location
 from serendex_models.progress import log
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Backend:
         self.settings = settings
         self.metrics = Metrics()
         # Each queue holds about a second of its work. These sizes are judgement, not tuned.
-        self._predicting = Workers(threads=min(os.cpu_count() or 1, 4), queue=128)
+        self._predicting = Workers(threads=PREDICTING_THREADS, queue=128)
         self.scoring = Workers(threads=1, queue=64)
         self.searching = Workers(threads=16, queue=128)
         self._counting = Workers(threads=8, queue=128)
@@ -36,13 +37,11 @@ class Backend:
         self.terms: Watched[Keystrokes] | None = None
         self.surprise: Watched[SurpriseModel] | None = None
         if settings.terms:
-            from serendex_models.terms import suggester
+            from serendex_models.terms.suggester import Suggester
 
             def load(folder: Path) -> Keystrokes:
-                blocked = suggester.read_blocked(settings.blocked) if settings.blocked else ()
-                return Keystrokes(
-                    suggester.Suggester.load(folder, blocked=blocked), self._predicting, self.metrics
-                )
+                model = Suggester.load(folder, blocked=_read_blocked(settings.blocked))
+                return Keystrokes(model, self._predicting, self.metrics)
 
             self.terms = Watched(settings.terms, load, also=settings.blocked)
         if settings.surprise:
@@ -98,3 +97,10 @@ class Backend:
         if (mismatch := self.mismatch) and mismatch != self._logged_mismatch:
             log.warning("%s", mismatch[0].upper() + mismatch[1:])
         self._logged_mismatch = mismatch
+
+
+def _read_blocked(file: Location | None) -> list[str]:
+    try:
+        return Path(file).read_text(encoding="utf-8-sig").splitlines() if file else []
+    except UnicodeDecodeError:
+        raise InputError(f"{file} is not UTF-8; save it as that, with one blocked term a line") from None

@@ -1,6 +1,7 @@
 """A model that follows its folder: a retrained one is swapped in whole, and a damaged one is refused."""
 
 import ctypes
+import gc
 import platform
 from collections.abc import Callable
 from pathlib import Path
@@ -30,7 +31,7 @@ class Watched(Generic[Model]):
         """Load the folder if it changed. A copy still in progress is refused, then taken once it is whole."""
         if self._untrimmed:  # A turn after the swap, when the last request has let go of the old model.
             self._untrimmed = False
-            _give_memory_back()
+            _settle_memory()
         fingerprint = self._fingerprint()
         if fingerprint == self._seen:
             return
@@ -56,7 +57,11 @@ class Watched(Generic[Model]):
         return {(name, found.st_ino, found.st_size, found.st_ctime_ns) for name, found in files}
 
 
-def _give_memory_back() -> None:
-    """glibc keeps freed memory, and the service would double in size over a few swaps."""
+def _settle_memory() -> None:
+    # Each full collection would walk all the model's objects, and hold up every keystroke meanwhile.
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+    # glibc keeps freed memory, and the service would double in size over a few swaps.
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -16,16 +16,16 @@ class Workers:
     def __init__(self, *, threads: int, queue: int) -> None:
         self._pool = ThreadPoolExecutor(threads)
         self._limit = threads + queue
-        self.running = 0  # Those that wait included.
+        self._running = 0  # Those that wait included.
 
     async def run(self, work: Callable[[], Result]) -> Result:
-        if self.running == self._limit:
+        if self._running == self._limit:
             raise overloaded()
-        self.running += 1  # Only the event loop's thread counts, so no lock is needed.
+        self._running += 1  # Only the event loop's thread counts, so no lock is needed.
         try:
             return await asyncio.get_running_loop().run_in_executor(self._pool, work)
         finally:
-            self.running -= 1
+            self._running -= 1
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)

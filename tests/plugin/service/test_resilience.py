@@ -195,15 +195,39 @@ def test_searches_past_the_queue_are_shed_and_suggestions_go_on(whole, relay):
         assert web.get("/search?q=chips").status_code == 200
 
 
+def held_predictions(monkeypatch):
+    """Predictions wait until the gate is set. The list collects the texts of each batch."""
+    gate, batches, suggest_all = threading.Event(), [], Suggester.suggest_all
+
+    def held(model, texts, **options):
+        gate.wait(30)
+        batches.append(texts)
+        return suggest_all(model, texts, **options)
+
+    monkeypatch.setattr(Suggester, "suggest_all", held)
+    return gate, batches
+
+
+def test_descriptions_that_wait_go_together_and_each_gets_its_own_answer(whole, monkeypatch):
+    texts = ["thin fried salty slices", "fried and salty", "slices of something", "salty thin and crisp"]
+    asked = [{"q": text, "top": top, "min_confidence": 0} for text in texts for top in (1, 2, 3)]
+    with served(terms=whole["terms"]) as web:
+        alone = [web.get("/suggest", params=params).json() for params in asked]
+    gate, batches = held_predictions(monkeypatch)
+    with served(terms=whole["terms"]) as web, ThreadPoolExecutor(len(asked)) as pool:
+        replies = [pool.submit(web.get, "/suggest", params=params) for params in asked]
+        time.sleep(1)  # For them to arrive.
+        gate.set()
+        assert [reply.result().json() for reply in replies] == alone
+    assert max(map(len, batches)) > 1
+
+
 def test_while_the_network_is_busy_a_keystroke_gets_the_terms_of_an_earlier_one(whole, monkeypatch):
-    gate, suggest = threading.Event(), Suggester.suggest
-    with served(terms=whole["terms"]) as web, ThreadPoolExecutor(4) as pool:
+    with served(terms=whole["terms"]) as web, ThreadPoolExecutor(6) as pool:
         earlier = web.get("/suggest?q=thin+fried+salty+sli").json()
-        monkeypatch.setattr(
-            Suggester, "suggest", lambda *given, **named: gate.wait(30) and suggest(*given, **named)
-        )
+        gate, _ = held_predictions(monkeypatch)
         try:
-            others = [pool.submit(web.get, f"/suggest?q=unwanted+email+{number}") for number in range(4)]
+            others = [pool.submit(web.get, f"/suggest?q=unwanted+email+{number}") for number in range(6)]
             time.sleep(1)  # For them to arrive.
             assert web.get("/suggest?q=thin+fried+salty+slices").json() == earlier
             assert web.get("/suggest?q=pota").json()["suggestions"][0]["term"] == "potato chips"

@@ -24,7 +24,8 @@ from serendex_models.terms.evaluate.common import (
     terms_of,
 )
 from serendex_models.terms.runtime import Flags
-from serendex_models.terms.suggester import Suggester, Suggestion
+from serendex_models.terms.suggester import Suggester
+from serendex_models.terms.suggestion import Suggestion
 from serendex_models.terms.words import clean
 
 _TYPED_ROWS = 500

@@ -13,15 +13,21 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
+from serendex_models.terms.encoder import TAKES_BATCHES
 from serendex_models.terms.runtime import Floats
 from serendex_models.terms.train.network import Stack
 
 _LEAST_FOR_INT8 = 50_000
 # Full-range weights overflow in a product on processors that lack VNNI.
 _LARGEST_WEIGHT, _LARGEST_ROW_VALUE = 64, 127
-# Chosen by the cosine between the int8 and the float encoder.
-_ORDINARY_ACTIVATION, _SMOOTHING = 2, 0.6
+_ROW_CONSTANTS = {
+    "last_axis": np.array([-1]),
+    "least_size": np.float32(1e-12),
+    "step": np.float32(1 / _LARGEST_ROW_VALUE),
+    "zero_point": np.uint8(128),
+}
 _OPSET, _IR_VERSION = 18, 9
+_RUNTIME_DOMAIN = "com.microsoft"  # onnxruntime's own operators
 
 
 def network_graph(
@@ -82,11 +88,10 @@ def network_graph(
 
 
 def encoder_graph(module: torch.nn.Module, example: Tensor) -> bytes:
-    """`module` takes `tokens`, of shape (texts, length), and `example` is such a batch."""
-    _smooth(module.cpu().eval(), example)
+    """`module` takes padded `tokens`, of shape (texts, length), and `example` is such a batch."""
     with _quietly():
         program = torch.onnx.export(
-            module,
+            module.cpu().eval(),
             (example,),
             dynamic_shapes=({0: "texts", 1: "length"},),
             input_names=["tokens"],
@@ -97,41 +102,15 @@ def encoder_graph(module: torch.nn.Module, example: Tensor) -> bytes:
     model = program.model_proto
     for node in model.graph.node:
         del node.metadata_props[:]  # They are stack traces, with the paths of the machine that trained.
+    helper.set_model_props(model, {TAKES_BATCHES: "true"})
     return _to_int8(model)
-
-
-def _smooth(module: torch.nn.Module, example: Tensor) -> None:
-    """Moves the size of a few huge activations into the weights, which leaves the result as it is.
-
-    An int8 product scales all its inputs alike, so one outlier takes the precision of the rest. They occur
-    where a feed-forward block narrows. This is SmoothQuant (Xiao et al. 2023).
-    """
-    layers = [
-        one
-        for one in module.modules()
-        if isinstance(one, torch.nn.Linear) and one.in_features > one.out_features
-    ]
-    largest: dict[torch.nn.Linear, Tensor] = {}
-    hooks = [
-        layer.register_forward_pre_hook(
-            lambda layer, given: largest.update({layer: given[0].abs().amax((0, 1))})
-        )
-        for layer in layers
-    ]
-    with torch.no_grad():
-        module(example)
-        for hook in hooks:
-            hook.remove()
-        for layer, sizes in largest.items():
-            scale = (sizes / _ORDINARY_ACTIVATION).clamp(min=1) ** _SMOOTHING
-            layer.weight *= scale
-            layer.register_forward_pre_hook(lambda _, given, inverse=1 / scale: given[0] * inverse)
 
 
 def _to_int8(model: onnx.ModelProto) -> bytes:
     """Stores the large tables in a quarter of the space, which also runs faster.
 
-    The result is that of onnxruntime's `quantize_dynamic`, whose loop over columns takes many seconds.
+    Each row of a product's input gets a scale of its own. onnxruntime's `quantize_dynamic` gives all rows
+    one, so there a large value costs the other rows their precision, and a text depends on its batch.
     """
     graph = model.graph
     tables = {
@@ -141,6 +120,9 @@ def _to_int8(model: onnx.ModelProto) -> bytes:
         and len(table.dims) == 2
         and math.prod(table.dims) >= _LEAST_FOR_INT8
     }
+    graph.initializer.extend(
+        numpy_helper.from_array(np.asarray(value), name) for name, value in _ROW_CONSTANTS.items()
+    )
     nodes: list[onnx.NodeProto] = []
     quantised_inputs: set[str] = set()
 
@@ -154,16 +136,15 @@ def _to_int8(model: onnx.ModelProto) -> bytes:
     for node in graph.node:
         out = node.output[0]
         if node.op_type == "MatMul" and node.input[1] in tables:
+            given = node.input[0]
             weights, scale = quantise(node.input[1], out, _LARGEST_WEIGHT, axis=0)
-            given = [f"{node.input[0]}.{part}" for part in ("uint8", "step", "zero")]
-            if node.input[0] not in quantised_inputs:
-                quantised_inputs.add(node.input[0])
-                nodes.append(helper.make_node("DynamicQuantizeLinear", node.input[:1], given))
+            if given not in quantised_inputs:
+                quantised_inputs.add(given)
+                nodes += _quantise_rows(given)
+            operands = [f"{given}.uint8", weights, "step", scale, "zero_point"]
             nodes += [
-                helper.make_node("MatMulInteger", [given[0], weights, given[2]], [f"{out}.int32"]),
-                helper.make_node("Cast", [f"{out}.int32"], [f"{out}.float"], to=TensorProto.FLOAT),
-                helper.make_node("Mul", [given[1], scale], [f"{out}.factor"]),
-                helper.make_node("Mul", [f"{out}.float", f"{out}.factor"], [out]),
+                helper.make_node("MatMulIntegerToFloat", operands, [f"{out}.unit"], domain=_RUNTIME_DOMAIN),
+                helper.make_node("Mul", [f"{out}.unit", f"{given}.size"], [out]),
             ]
         elif node.op_type == "Gather" and node.input[0] in tables:
             node.input[0], scale = quantise(node.input[0], out, _LARGEST_ROW_VALUE, axis=None)
@@ -174,7 +155,20 @@ def _to_int8(model: onnx.ModelProto) -> bytes:
     used = {name for node in nodes for name in node.input}
     kept = [table for table in graph.initializer if table.name in used]
     graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, kept))
+    model.opset_import.append(helper.make_opsetid(_RUNTIME_DOMAIN, 1))
     return bytes(model.SerializeToString())
+
+
+def _quantise_rows(name: str) -> list[onnx.NodeProto]:
+    """Nodes that give `name.size`, each row's largest magnitude, and `name.uint8`, the rows divided by it."""
+    return [
+        helper.make_node("Abs", [name], [f"{name}.abs"]),
+        helper.make_node("ReduceMax", [f"{name}.abs", "last_axis"], [f"{name}.max"]),
+        helper.make_node("Add", [f"{name}.max", "least_size"], [f"{name}.size"]),
+        helper.make_node("Reciprocal", [f"{name}.size"], [f"{name}.inverse"]),
+        helper.make_node("Mul", [name, f"{name}.inverse"], [f"{name}.scaled"]),
+        helper.make_node("QuantizeLinear", [f"{name}.scaled", "step", "zero_point"], [f"{name}.uint8"]),
+    ]
 
 
 @contextmanager

@@ -15,7 +15,7 @@ import torch
 from serendex_models.cache import cache_folder
 from serendex_models.errors import InputError, SerendexError
 from serendex_models.progress import log
-from serendex_models.terms.encoder import Encoder
+from serendex_models.terms.encoder import PADDING, Encoder
 from serendex_models.terms.runtime import Floats
 from serendex_models.terms.train.export import encoder_graph
 
@@ -23,7 +23,7 @@ _MAX_TOKENS = 128
 _EXAMPLE = "An example of a text: what it says, in 12 words or so, does not matter."
 # Both were chosen by cross-validation on the glossaries' training rows.
 _MIDDLE_DEPTH, _MIDDLE_WEIGHT = 2 / 3, 0.7
-_CACHE_FILE, _DAYS_KEPT = "encodings-2.sqlite", 30
+_CACHE_FILE, _DAYS_KEPT = "encodings-3.sqlite", 30
 _SECONDS_TO_WAIT = 120
 
 
@@ -60,9 +60,12 @@ class Pooled(torch.nn.Module):
         self.transformer, self.wording = transformer, wording
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
-        layers = self.transformer(input_ids=tokens, output_hidden_states=True).hidden_states
+        present = tokens != PADDING
+        layers = self.transformer(
+            input_ids=tokens * present, attention_mask=present.long(), output_hidden_states=True
+        ).hidden_states
         last, middle = (
-            torch.nn.functional.normalize(layer.mean(1), dim=-1)
+            torch.nn.functional.normalize((layer * present[..., None]).sum(1), dim=-1)
             for layer in (layers[-1], layers[int((len(layers) - 1) * _MIDDLE_DEPTH)])
         )
         return torch.cat([last, _MIDDLE_WEIGHT * middle], dim=-1) if self.wording else last

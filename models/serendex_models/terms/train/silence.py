@@ -54,7 +54,7 @@ the traffic was terrible this morning
 def calibrate_on_unrelated(contents: Contents) -> None:
     """Replaces the model's floors."""
     predictor, speller = Predictor(contents), Speller(contents.strings["words"])
-    scores = np.array([predictor.score(text)[0].max() for text in UNRELATED])
+    scores = np.array([scores.max() for scores, _ in predictor.score(UNRELATED)])
     if not predictor.encoder:
         # A sentence whose words are unknown scores at random, and is silenced for that already.
         scores[[(speller.correct(text)[1] or 0) < LEAST_KNOWN for text in UNRELATED]] = scores.min()

@@ -15,7 +15,7 @@ from serendex.service.visibility import Visibility
 from serendex.service.watched import Watched
 
 if TYPE_CHECKING:
-    from serendex_models.terms.suggester import Suggestion
+    from serendex_models.terms.suggestion import Suggestion
 
 _PATH = "/suggest"
 _SPARE = 3  # Where some terms find no document, this many times as many are tried.

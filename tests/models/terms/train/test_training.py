@@ -75,7 +75,15 @@ def test_the_exported_encoder_agrees_with_torch(encoder_folder, encoder):
     with torch.no_grad():
         expected = np.concatenate([pooled(tokenizer(text, return_tensors="pt").input_ids) for text in texts])
     np.testing.assert_allclose(encoder.encode_all(texts), expected, atol=0.02)
-    np.testing.assert_allclose(encoder.running.encode(texts[0]), expected[:1], atol=0.02)
+    np.testing.assert_allclose(encoder.running.encode(texts), expected, atol=0.02)
+
+
+def test_a_text_gets_the_same_vector_alone_and_beside_longer_ones(encoder_folder, monkeypatch):
+    monkeypatch.setattr(export, "_LEAST_FOR_INT8", 100)
+    running = pretrained.export_encoder(str(encoder_folder)).running
+    texts = [text[:cut] for _, text in ROWS[:9] for cut in (12, 99)]
+    alone = np.concatenate([running.encode_all([text]) for text in texts])
+    np.testing.assert_allclose(running.encode_all(texts), alone, atol=1e-6)
 
 
 @pytest.mark.parametrize(("least_for_int8", "tolerance"), [(10**9, 1e-4), (1_000, 0.25)])
