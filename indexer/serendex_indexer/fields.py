@@ -11,6 +11,7 @@ from typing import Any, Self
 from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.cluster.order import write_index_last
 from serendex_models.errors import ClusterError, InputError
+from serendex_models.sampling import refuse_lone_string
 
 PREFIX = "surprise"
 FORMAT = 2
@@ -110,8 +111,7 @@ def check_names(fields: Sequence[str], prefix: str) -> tuple[str, ...]:
         raise InputError(
             f"{prefix!r} cannot be the prefix; use up to 64 letters, digits, - and _, starting with a letter"
         )
-    if isinstance(fields, str):
-        raise InputError(f"`fields` is one string; give a list, such as [{fields!r}]")
+    refuse_lone_string(fields, "fields")
     names = tuple(fields)
     for name in names:
         if not all(name.split(".")):

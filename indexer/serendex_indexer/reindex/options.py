@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from serendex_models.errors import InputError
+from serendex_models.sampling import refuse_lone_string
 
 if TYPE_CHECKING:
     from serendex_models.surprise.model import SurpriseModel
@@ -30,7 +31,6 @@ class JobOptions:
         for name, value in (("rate", self.rate), ("max_block", self.max_block)):
             if value is not None and not 0 < value < math.inf:
                 raise InputError(f"`{name}` is {value:g}; give a number above 0")
-        if isinstance(self.allow, str):
-            raise InputError(f"`allow` takes a list; write [{self.allow!r}]")
+        refuse_lone_string(self.allow, "allow")
         if unknown := sorted(set(self.allow) - set(SIDE_EFFECTS)):
             raise InputError(f"`allow` has {unknown[0]}; choose from {', '.join(SIDE_EFFECTS)}")

@@ -14,6 +14,7 @@ from serendex_indexer.cluster.connection import Client, Cluster
 from serendex_indexer.matching import any_of
 from serendex_indexer.multiplier import STRENGTH, Boost, Clause
 from serendex_models.errors import InputError
+from serendex_models.sampling import refuse_lone_string
 
 if TYPE_CHECKING:
     from serendex_models.terms.suggester import Suggester
@@ -98,8 +99,7 @@ def count(
     client: Client, texts: Sequence[str], *, index: str | Target, fields: Fields = None, filter: Filter = None
 ) -> list[int]:
     """For each text, how many documents hold all its words: the `total` of its search. It is one request."""
-    if isinstance(texts, str):
-        raise InputError("`texts` must be a list of texts, not one string")
+    refuse_lone_string(texts, "texts")
     if not texts:
         return []
     cluster, target = locate(client, index, fields, None)

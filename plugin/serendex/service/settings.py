@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from serendex_indexer.cluster.connection import Client
 from serendex_models.errors import InputError
 from serendex_models.folder import Location
+from serendex_models.sampling import refuse_lone_string
 
 MAX_QUERY = 1000  # Characters. The search box stops at the same length.
 MAX_EXPLAINED = 5000  # Characters. Even as escaped Japanese they fit in MAX_HEAD.
@@ -53,8 +54,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name in ("fields", "show", "origins", "hosts"):
-            if isinstance(getattr(self, name), str):
-                raise InputError(f"`{name}` must be a list, not one string")
+            refuse_lone_string(getattr(self, name), name)
         if not (self.terms or self.surprise or self.index):
             raise InputError("there is nothing to serve; give `terms`, `index` or `surprise`")
         if (self.fields or self.show) and not self.index:

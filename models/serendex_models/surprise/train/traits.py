@@ -119,7 +119,7 @@ def _is_very_short(word: str) -> bool:
 
 
 def _contexts(corpus: Corpus, words: int) -> Floats:
-    """Unit vectors that are close for words with the same neighbours, and for words of the same texts."""
+    """Unit vectors that are close for words with the same neighbours."""
     before, after = np.roll(corpus.ids, 1), np.roll(corpus.ids, -1)
     before[corpus.offsets[:-1]] = after[corpus.offsets[1:] - 1] = words
     places = np.tile(corpus.ids, 2), np.concatenate([before, after + words + 1])
