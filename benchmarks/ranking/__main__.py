@@ -7,7 +7,12 @@ from pathlib import Path
 from benchmarks.harness import Bench
 from benchmarks.ranking import boost, rescue, similar
 
-REPORTS = {"boost": boost.report, "similar": similar.report, "rescue": rescue.report}
+REPORTS = {
+    "boost": boost.report,
+    "window": boost.window_report,
+    "similar": similar.report,
+    "rescue": rescue.report,
+}
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from benchmarks.ranking.indices import indexed
 from serendex.query.boost import boost
 from serendex.query.search import search
 from serendex_indexer.cluster import reading
-from serendex_indexer.multiplier import STRENGTH
+from serendex_indexer.multiplier import STRENGTH, THRESHOLD
 from serendex_models.surprise.model import SurpriseModel
 from serendex_models.surprise.train.training import train_surprise
 
@@ -66,6 +66,28 @@ def report(bench: Bench) -> Iterator[str]:
                 f"| {len(new) / len(queries):.1f} | {share} "
                 f"| {ndcg[at]:.3f} ({ndcg[at] / ndcg[0] - 1:+.1%}) |"
             )
+
+
+def window_report(bench: Bench) -> Iterator[str]:
+    """What the rescore window misses where a query has thousands of matches."""
+    foods = indexed(bench, bench.foods, SurpriseModel.load(bench.work / "surprise"))
+    queries = sorted({row["query"] for row in bench.rows("surprise/foods.judged")})
+
+    def tops(**options: Any) -> list[list[Row]]:
+        bodies = (boost({"query": {"match": {"title": query}}}, **options) for query in queries)
+        return [reading.search(bench.cluster, foods, body)["hits"]["hits"] for body in bodies]
+
+    exact = tops(exhaustive=True)
+    yield "| Form | Lifted hits in ten | Their mean surprise | Hits of the exhaustive top ten |"
+    yield "|---|---|---|---|"
+    for name, found in {"Default": tops(), "`exhaustive=True`": exact}.items():
+        surprises = [hit["_source"]["surprise"]["score"] for hits in found for hit in hits]
+        lifted = [surprise for surprise in surprises if surprise > THRESHOLD]
+        shared = mean(
+            len({hit["_id"] for hit in hits} & {hit["_id"] for hit in best})
+            for hits, best in zip(found, exact, strict=True)
+        )
+        yield f"| {name} | {len(lifted) / len(queries):.1f} | {mean(lifted):.3f} | {shared:.1f} |"
 
 
 def relevance(bench: Bench, index: str, searcher: Searcher, strength: float) -> float:

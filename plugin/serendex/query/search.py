@@ -121,9 +121,7 @@ class _Search:
     source: Source
 
     def everything(self) -> Matches:
-        # All hits tie, so the boost is the whole ranking and no rescore window would do.
-        query = filtered({"match_all": {}}, self.filter)
-        return self._fetch({"query": self.boost.around(query) if self.boost.strength else query})
+        return self._fetch(self._body({"match_all": {}}))
 
     def all_words(self, text: str, rescue: Rescue | None = None) -> Matches:
         return self._fetch(self._body(self.target.matcher.all_words(text)), rescue=rescue)
@@ -132,8 +130,10 @@ class _Search:
         matcher = self.target.matcher
         query = matcher.all_words_first(text) if some_have_all else matcher.any_word(text)
         boost = self.boost if matcher.lexical else self.boost.gentle
-        body = self._body(query, boost, among=matcher.all_words(text) if matcher.lexical else None)
-        return self._fetch(body, all_words=False)
+        # Most of an index can hold one of the words, so only the best hits are boosted.
+        among = matcher.all_words(text) if matcher.lexical else None
+        rescore = {"rescore": boost.rescore(among)} if boost.strength else {}
+        return self._fetch({"query": filtered(query, self.filter), **rescore}, all_words=False)
 
     def any_term(self, prediction: Prediction) -> Matches:
         """The documents of the likeliest terms, ranked by all the predicted terms that they hold.
@@ -165,9 +165,10 @@ class _Search:
     def count(self, texts: Sequence[str]) -> list[int]:
         return count(self.cluster, texts, index=self.target, filter=self.filter)
 
-    def _body(self, query: Clause, boost: Boost | None = None, among: Clause | None = None) -> dict[str, Any]:
-        rescore = {"rescore": (boost or self.boost).rescore(among)} if self.boost.strength else {}
-        return {"query": filtered(query, self.filter), **rescore}
+    def _body(self, query: Clause) -> dict[str, Any]:
+        """Boosts every match. Titles tie by the hundred, and a rescore window would hold arbitrary ones."""
+        query = filtered(query, self.filter)
+        return {"query": self.boost.around(query) if self.boost.strength else query}
 
     def _fetch(
         self, body: dict[str, Any], *, all_words: bool = True, rescue: Rescue | None = None

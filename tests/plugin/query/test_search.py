@@ -67,6 +67,13 @@ def test_a_count_that_the_engine_refuses_is_an_error(cluster, shop):
         count(cluster, ["chips"], index=shop, filter={"range": {"price": {"lt": "cheap"}}})
 
 
+def test_a_surprising_title_is_found_behind_hundreds_of_more_relevant_ones(cluster):
+    documents = {str(number): {"title": "salted chips", "surprise": surprise(0.2)} for number in range(1500)}
+    documents["odd"] = {"title": "wasabi coffee chips", "surprise": surprise(0.99)}
+    with filled(cluster, documents) as index:
+        assert ids(search(cluster, "chips", index=index))[0] == "odd"
+
+
 def test_hits_with_all_the_words_come_first_at_any_strength(cluster, shop):
     wanted = holding("mango chips")
     assert set(ids(search(cluster, "mango chips", index=shop, size=600))) == wanted
