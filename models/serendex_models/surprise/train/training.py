@@ -24,7 +24,7 @@ from serendex_models.surprise.train.examples import UNLABELLED, Example, read_ex
 from serendex_models.surprise.train.groups import NO_GROUP, Groups, fill_groups
 from serendex_models.surprise.train.supervised import check_labels, fit_svm
 from serendex_models.surprise.train.topics import FULL, LIGHT, learn_topics
-from serendex_models.surprise.train.traits import judge_with_encoder, learn_traits
+from serendex_models.surprise.train.traits import Encode, learn_traits
 from serendex_models.surprise.train.vectors import learn_links, learn_subjects
 
 MAX_TEXTS = 500_000
@@ -109,6 +109,12 @@ def _encoder_name(given: str | None, examples: list[Example]) -> str | None:
     return None if given in (None, "none") else str(given)
 
 
+def _open_encoder(name: str) -> Encode:
+    from serendex_models.surprise.train.word_encoder import WordEncoder  # torch takes seconds to import.
+
+    return WordEncoder(name).encode
+
+
 def _learn(data: TrainingData, method: str, encoder: str | None, rng: np.random.Generator) -> Tables:
     words, corpus = data.word_list.words, data.corpus
     clash = svm = None
@@ -145,15 +151,15 @@ def _learn_default(
 ) -> tuple[Topics, ClashTables]:
     words, corpus = data.word_list.words, data.corpus
     # First, so that a wrong name or a missing network fails early.
-    judged = judge_with_encoder(words, encoder) if encoder else None
+    encode = _open_encoder(encoder) if encoder else None
     with ThreadPoolExecutor(1) as aside:
+        traits = aside.submit(learn_traits, corpus, words, encode)
         links = aside.submit(learn_links, corpus, words, *rng.spawn(1))
-        traits = aside.submit(learn_traits, corpus, words, judged)
         subjects = learn_subjects(corpus, Groups(data.groups), words, rng)
-    groups = np.concatenate([data.groups, data.held_groups])
-    if np.mean(groups == NO_GROUP) > _FEW_UNGROUPED:
-        groups = fill_groups(groups, corpus.plus(data.held), subjects, rng)
-    topics = learn_topics(corpus, groups[: len(corpus)], len(words), LIGHT, rng)
+        groups = np.concatenate([data.groups, data.held_groups])
+        if np.mean(groups == NO_GROUP) > _FEW_UNGROUPED:
+            groups = fill_groups(groups, corpus.plus(data.held), subjects, rng)
+        topics = learn_topics(corpus, groups[: len(corpus)], len(words), LIGHT, rng)
     clash = fit_blend(
         clash_tables(corpus, words, traits.result(), subjects, links.result()),
         Representations.of(topics),

@@ -6,24 +6,21 @@ use it as they use "butter".
 """
 
 import tomllib
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
-from more_itertools import map_reduce, sliced
 from scipy import sparse
 from scipy.special import expit, logit
 
-from serendex_models.errors import InputError
-from serendex_models.progress import bar
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
 from serendex_models.text import is_unspaced
 
-_ENCODER_BATCH = 256
-_ENCODER_THREADS = 2
+Encode = Callable[[list[str]], Floats]
+"""From words to a pretrained encoder's unit vectors."""
+
 _CONTEXT_DIMENSIONS = 96
 _SUREST = 0.98  # the highest probability that the encoder or the examples can give
 # The corpus's view of a word takes over from the encoder's as its count passes this, up to this share.
@@ -49,28 +46,10 @@ class _Prior(NamedTuple):
     corpus_share: Floats  # how far its use in the corpus may overrule this
 
 
-def judge_with_encoder(words: Sequence[str], encoder: str) -> tuple[Floats, Floats]:
-    """For each word, the probability that it names a thing and the log odds that it is playful."""
-    from sklearn.linear_model import LogisticRegression
-
-    examples = _example_words()
-    vectors = _encode([*(word for kind in examples.values() for word in kind), *words], encoder)
-    kinds = np.repeat(list(examples), [len(kind) for kind in examples.values()])
-    known, unknown = vectors[: len(kinds)], vectors[len(kinds) :]
-
-    def probability(wanted: str, others: list[str], strength: float) -> Floats:
-        used = np.isin(kinds, [wanted, *others])
-        fitted = LogisticRegression(C=strength, class_weight="balanced").fit(known[used], kinds[used])
-        found: Floats = fitted.predict_proba(unknown)[:, list(fitted.classes_).index(wanted)]
-        return found
-
-    return probability("things", ["fillers", "names"], 10), logit(probability("playful", ["plain"], 3))
-
-
-def learn_traits(corpus: Corpus, words: Sequence[str], judged: tuple[Floats, Floats] | None) -> Traits:
-    """`judged` is what `judge_with_encoder` gave, if there is an encoder."""
+def learn_traits(corpus: Corpus, words: Sequence[str], encode: Encode | None) -> Traits:
     from sklearn.linear_model import Ridge
 
+    judged = _judge_with_encoder(words, encode) if encode else None
     counts = np.bincount(corpus.ids, minlength=len(words))
     beginning, ending = (
         (np.bincount(corpus.ids[places], minlength=len(words)) + 0.5) / (counts + 5)
@@ -94,6 +73,24 @@ def learn_traits(corpus: Corpus, words: Sequence[str], judged: tuple[Floats, Flo
 def _example_words() -> dict[str, list[str]]:
     lists = tomllib.loads(files(__package__).joinpath("example_words.toml").read_text(encoding="utf-8"))
     return {kind: [word.strip() for word in words.split(",")] for kind, words in lists.items()}
+
+
+def _judge_with_encoder(words: Sequence[str], encode: Encode) -> tuple[Floats, Floats]:
+    """For each word, the probability that it names a thing and the log odds that it is playful."""
+    from sklearn.linear_model import LogisticRegression
+
+    examples = _example_words()
+    vectors = encode([*(word for kind in examples.values() for word in kind), *words])
+    kinds = np.repeat(list(examples), [len(kind) for kind in examples.values()])
+    known, unknown = vectors[: len(kinds)], vectors[len(kinds) :]
+
+    def probability(wanted: str, others: list[str], strength: float) -> Floats:
+        used = np.isin(kinds, [wanted, *others])
+        fitted = LogisticRegression(C=strength, class_weight="balanced").fit(known[used], kinds[used])
+        found: Floats = fitted.predict_proba(unknown)[:, list(fitted.classes_).index(wanted)]
+        return found
+
+    return probability("things", ["fillers", "names"], 10), logit(probability("playful", ["plain"], 3))
 
 
 def _judge_without_encoder(words: Sequence[str], counts: Ints) -> _Prior:
@@ -140,40 +137,3 @@ def _reduce(counts: sparse.coo_array) -> Floats:
     left, strengths, _ = randomized_svd(weighted, size, n_iter=3, random_state=0)
     vectors: Floats = normalize(left * np.sqrt(strengths))
     return vectors
-
-
-def _encode(texts: list[str], name: str) -> Floats:
-    """Unit vectors: the mean of the encoder's last layer."""
-    import torch
-    import transformers
-
-    from serendex_models.pretrained import fetch
-
-    tokens = fetch(transformers.AutoTokenizer, name)(texts, truncation=True)["input_ids"]
-    # Over twice as fast where the processor has the instructions, and much slower where it does not.
-    is_native = hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get("avx512_bf16")
-    encoder = fetch(transformers.AutoModel, name).to(torch.bfloat16 if is_native else torch.float32)
-
-    def encode_batch(rows: Sequence[int]) -> Floats:
-        # Whole batches on threads of their own: torch's threads spin while they wait for a busy core.
-        torch.set_num_threads(1)
-        try:
-            with torch.inference_mode():
-                states = encoder(input_ids=torch.tensor([tokens[row] for row in rows])).last_hidden_state
-        except (AttributeError, TypeError, ValueError) as error:
-            raise InputError(f"{name} is not a text encoder; name one like all-MiniLM-L6-v2") from error
-        vectors: Floats = torch.nn.functional.normalize(states.float().mean(dim=1), dim=-1).numpy()
-        return vectors
-
-    # Texts of equal length go together, so that no padding is needed.
-    by_length = map_reduce(range(len(texts)), lambda row: len(tokens[row]))
-    batches = [batch for rows in by_length.values() for batch in sliced(rows, _ENCODER_BATCH)]
-    threads = torch.get_num_threads()
-    try:
-        with ThreadPoolExecutor(_ENCODER_THREADS) as pool:
-            found = list(
-                bar("Encoding words", pool.map(encode_batch, batches), total=len(batches), unit="batches")
-            )
-    finally:
-        torch.set_num_threads(threads)
-    return np.vstack(found)[np.argsort(np.concatenate(batches))]
