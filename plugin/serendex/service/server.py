@@ -17,6 +17,9 @@ from serendex_models.progress import log
 
 _SHUTDOWN_SECONDS = 10
 _SPARE_FILES = 200  # Open files left for the cluster's connections and the models.
+# Python's default is 5 ms. A prediction gives up the interpreter's lock dozens of times, and beside a busy
+# event loop it would wait that long each time.
+_SWITCH_SECONDS = 0.0001
 
 
 def serve(settings: Settings, *, host: str = "127.0.0.1", port: int = 8000) -> None:
@@ -27,6 +30,7 @@ def serve(settings: Settings, *, host: str = "127.0.0.1", port: int = 8000) -> N
         server = server_for(settings if everywhere else replace(settings, hosts=(*settings.hosts, host)))
         name = "localhost" if everywhere else f"[{host}]" if ":" in host else host
         log.info("Serving on http://%s:%d (Ctrl-C stops it)", name, listener.getsockname()[1])
+        sys.setswitchinterval(_SWITCH_SECONDS)
         with suppress(KeyboardInterrupt):
             server.run([listener])
 
