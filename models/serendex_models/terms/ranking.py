@@ -1,5 +1,6 @@
 """Ranks the terms that a description may mean, from the network's scores."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ CLOSE_SECOND = 0.5
 _LEAST_MINED = 0.05
 """By default, the best mined term must be this likely. Below it, a text is near many terms and means none."""
 _SPARE_PREDICTIONS = 10
+# Words with digits, after at most one other: "titan hg43", but not "4k tv".
+_MODEL_NUMBER = re.compile(r"(?:[a-z]++ )?(?:[a-z]*+\d[!-~]*+ ?)++")
 
 
 class Description(NamedTuple):
@@ -67,8 +70,9 @@ class TermRanker:
         return [self._ranked(each, *next(scored), top, guess) if each else Ranking() for each in descriptions]
 
     def _names_nothing(self, text: str) -> bool:
-        """Function words alone describe no product, though a glossary may have "how are you"."""
-        return self._mined and FUNCTION_WORDS.issuperset(phrase_key(text).split())
+        """Function words describe no product, nor does a model number. A glossary may have either."""
+        key = phrase_key(text)
+        return self._mined and (FUNCTION_WORDS.issuperset(key.split()) or bool(_MODEL_NUMBER.fullmatch(key)))
 
     def _ranked(
         self, description: Description, scores: Floats, units: Floats, top: int, guess: bool

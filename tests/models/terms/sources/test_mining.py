@@ -30,6 +30,20 @@ def test_words_and_phrases_are_mined_as_written_and_a_description_finds_one_that
     assert "hummus" in found.description
 
 
+def test_a_model_number_is_no_description():
+    model = mine()
+    assert model.predict("tahini") != []
+    assert model.predict("3kg tahini") != []
+    assert model.predict("tahini hg43") == model.predict("tahini 12") == []
+
+
+@pytest.mark.parametrize("count", [1234, 1234.0, "1234.0", "1,234", "1.234", "1 234", "1'234"])
+def test_a_count_in_the_log_may_group_its_thousands(count):
+    log = [("hummus tahini", count), ("hummus garlic", 1233), ("hummus chickpea", 1235)]
+    weights = mine(log=log).phrases()
+    assert weights["hummus garlic"] < weights["hummus tahini"] < weights["hummus chickpea"]
+
+
 def test_rare_strings_addresses_numbers_and_markup_are_not_stored(tmp_path):
     private = [f"{title} for Kowalski" for title in TITLES[:2]] + ["Zebediah soda"] * 50
     private += [
