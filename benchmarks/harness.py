@@ -1,11 +1,12 @@
 """What the speed benchmarks share: the data, an engine, the demo's models, and side-by-side timing."""
 
+import os
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -75,6 +76,18 @@ def race(*contenders: Callable[[], object], rounds: int = 5, warm_up: int = 1) -
             contender()
             taken.append(time.perf_counter() - start)
     return [statistics.median(taken[warm_up:]) for taken in times]
+
+
+@contextmanager
+def busy_cores() -> Iterator[None]:
+    """Keeps one other process spinning for each core."""
+    spinning = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(os.cpu_count())]
+    try:
+        yield
+    finally:
+        for process in spinning:
+            process.kill()
+            process.wait()
 
 
 # Linux starts a child's peak memory at its parent's size, so the command gets a small parent of its own.

@@ -15,7 +15,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -116,9 +116,12 @@ async def _person(port: int, texts: Sequence[str], seconds: float, draw: random.
     async def key(typed: str, pressed: float) -> float | None:
         connection = await connections.get()
         try:
-            if connection is None or connection[0].at_eof():
-                connection = await asyncio.open_connection("127.0.0.1", port)
-            return time.perf_counter() - pressed if await _suggest(connection, typed) else None
+            # A browser asks again if the service closed an idle connection just as the request went out.
+            with suppress(OSError, asyncio.IncompleteReadError):
+                if connection and not connection[0].at_eof():
+                    return await _wait(connection, typed, pressed)
+            connection = await asyncio.open_connection("127.0.0.1", port)
+            return await _wait(connection, typed, pressed)
         except (OSError, asyncio.IncompleteReadError):
             connection = None
             return None
@@ -138,13 +141,14 @@ async def _person(port: int, texts: Sequence[str], seconds: float, draw: random.
     return await asyncio.gather(*keys)
 
 
-async def _suggest(connection: Connection, typed: str) -> bool:
-    """Bare HTTP, because a client library would take more of the two cores than the service does."""
+async def _wait(connection: Connection, typed: str, pressed: float) -> float | None:
+    """Seconds from the key to its suggestions, or None for a refusal."""
+    # Bare HTTP, because a client library would take more of the two cores than the service does.
     reader, writer = connection
     writer.write(f"GET /suggest?q={quote(typed)} HTTP/1.1\r\nhost: localhost\r\n\r\n".encode())
     head = await reader.readuntil(b"\r\n\r\n")
     await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
-    return head.startswith(b"HTTP/1.1 200")
+    return time.perf_counter() - pressed if head.startswith(b"HTTP/1.1 200") else None
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from benchmarks.harness import Bench, Row, command, race
 from serendex_indexer.cluster.connection import path
+from serendex_indexer.fields import PREFIX
 from serendex_indexer.install import install, uninstall
 from serendex_indexer.processor import Processor
 from serendex_indexer.rows import json_line
@@ -22,6 +23,7 @@ TITLES = 40_000
 PRODUCTS = 10_000
 EMBEDDED = 3_000
 WRITERS = 2
+WARM_UP, ROUNDS = 5, 9  # The engine compiles a script's busiest paths only after many documents.
 REQUEST_BYTES = 500_000
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TYPES = {
@@ -34,6 +36,7 @@ TYPES = {
 }
 MAPPINGS = {"properties": {name: {"type": kind} for kind, names in TYPES.items() for name in names}}
 WORK = "Bulk indexing through the pipeline"
+IDLE = "Bulk indexing of filled-in fields through a script that does nothing"
 PLAIN = "the same index without Serendex"
 FILLED = "the same documents with the fields already filled in"
 
@@ -43,6 +46,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     step = len(bench.foods) // TITLES
     titles = [{"title": row["title"], "category": row["category"]} for row in bench.foods[::step][:TITLES]]
     yield from _titles(bench, model, titles)
+    yield from _field_sizes(bench, model, titles)
     yield from _products(bench, model, titles)
     yield from _long_documents(bench, model, titles)
     yield _japanese(bench)
@@ -64,32 +68,50 @@ def _titles(bench: Bench, model: SurpriseModel, titles: Sequence[Document]) -> I
     _install(bench, model, piped)
     yield Row("`install` of a new model, from Python", time.perf_counter() - start, "s")
     _install(bench, model, filled, client_side=True)
-    idle = _create(bench)
-    _install(bench, model, idle, client_side=True)
-    _attach_idle_script(bench, idle)
     processor = Processor(model)
     *seconds, embedding = race(
         _writer(bench, piped, titles),
         _writer(bench, filled, processor(titles)),
-        _writer(bench, idle, processor(titles)),
+        _idle_writer(bench, model, titles),
         _writer(bench, plain, titles),
         lambda: list(processor(titles)),
         lambda: encoder.encode_all(texts),
-        warm_up=2,
+        rounds=ROUNDS,
+        warm_up=WARM_UP,
     )
     ours, prefilled, floor, bare, processing = (1e6 * taken / len(titles) for taken in seconds)
     work, unit = f"{WORK}, titles", "µs a title"
     yield Row(work, ours, unit, PLAIN, bare, 0.5)
-    yield Row(work, ours, unit, FILLED, prefilled)
+    yield Row(f"{IDLE}, titles", floor, unit, PLAIN, bare)
+    yield Row("Bulk indexing with the fields already filled in, titles", prefilled, unit, PLAIN, bare)
     yield _disk(bench, "titles", piped, plain)
     # The baseline is spared sending and indexing its vectors.
     embedded = 1e6 * embedding / len(texts) + bare
     yield Row(work, ours, unit, "embedding each title with int8 MiniLM before indexing", embedded, 10)
-    yield Row("Bulk indexing of filled-in documents through a script that does nothing", floor, unit)
     yield Row("`Processor` on bulk actions", processing, unit)
     # Once only: the engine would answer a repeat from its cache.
     [checking] = race(lambda: status(bench.cluster, index=piped), rounds=1, warm_up=0)
     yield Row(f"`status` on {status(bench.cluster, index=piped).documents:,} titles", checking, "s")
+
+
+def _field_sizes(bench: Bench, model: SurpriseModel, titles: Sequence[Document]) -> Iterator[Row]:
+    """What an index shrinks by without each field."""
+    scored = list(Processor(model)(titles))
+
+    def size_without(*names: str) -> float:
+        index = _create(bench)
+        _install(bench, model, index, client_side=True)
+        documents = (
+            {**one, PREFIX: {key: value for key, value in one[PREFIX].items() if key not in names}}
+            for one in scored
+        )
+        _writer(bench, index, documents)()
+        return _bytes_each(bench, index)
+
+    whole = size_without()
+    for names in (["topics"], ["score"], ["digest"], ["rank"], ["coverage", "model"]):
+        work = "Size on disk of " + " and ".join(f"`{PREFIX}.{name}`" for name in names)
+        yield Row(work, whole - size_without(*names), "bytes a document")
 
 
 def products(titles: Sequence[Document]) -> list[Document]:
@@ -114,9 +136,16 @@ def products(titles: Sequence[Document]) -> list[Document]:
 def _products(bench: Bench, model: SurpriseModel, titles: Sequence[Document]) -> Iterator[Row]:
     documents, piped, plain = products(titles), _create(bench), _create(bench)
     _install(bench, model, piped)
-    seconds = race(_writer(bench, piped, documents), _writer(bench, plain, documents), warm_up=2)
-    ours, bare = (1e6 * taken / len(documents) for taken in seconds)
+    seconds = race(
+        _writer(bench, piped, documents),
+        _idle_writer(bench, model, documents),
+        _writer(bench, plain, documents),
+        rounds=ROUNDS,
+        warm_up=WARM_UP,
+    )
+    ours, floor, bare = (1e6 * taken / len(documents) for taken in seconds)
     yield Row(f"{WORK}, 1 KB products with ten fields", ours, "µs a document", PLAIN, bare, 0.75)
+    yield Row(f"{IDLE}, 1 KB products", floor, "µs a document", PLAIN, bare)
     yield _disk(bench, "1 KB products", piped, plain)
 
 
@@ -142,21 +171,23 @@ def _against_filled(
     _install(bench, model, piped)
     _install(bench, model, filled, client_side=True)
     writers = _writer(bench, piped, documents), _writer(bench, filled, Processor(model)(documents))
-    ours, theirs = (1e3 * seconds / len(texts) for seconds in race(*writers, rounds=3, warm_up=2))
+    ours, theirs = (1e3 * seconds / len(texts) for seconds in race(*writers, rounds=ROUNDS, warm_up=WARM_UP))
     return Row(f"{WORK}, {what}", ours, "ms a document", FILLED, theirs, target)
 
 
 def _disk(bench: Bench, what: str, piped: str, plain: str) -> Row:
-    """Bytes a document in two indices with the same documents, each merged into one segment."""
-    sizes = []
-    for index in (piped, plain):
-        bench.cluster.request("POST", path(index, "_forcemerge"), params={"max_num_segments": 1})
-        bench.cluster.request("POST", path(index, "_refresh"))
-        [segment] = bench.cluster.request(
-            "GET", path("_cat", "segments", index), params={"format": "json", "bytes": "b"}
-        )
-        sizes.append(int(segment["size"]) / int(segment["docs.count"]))
-    return Row(f"Size on disk, {what}", sizes[0], "bytes a document", PLAIN, sizes[1])
+    ours, bare = (_bytes_each(bench, index) for index in (piped, plain))
+    return Row(f"Size on disk, {what}", ours, "bytes a document", PLAIN, bare)
+
+
+def _bytes_each(bench: Bench, index: str) -> float:
+    """Bytes a document, once the index is merged into one segment."""
+    bench.cluster.request("POST", path(index, "_forcemerge"), params={"max_num_segments": 1})
+    bench.cluster.request("POST", path(index, "_refresh"))
+    [segment] = bench.cluster.request(
+        "GET", path("_cat", "segments", index), params={"format": "json", "bytes": "b"}
+    )
+    return int(segment["size"]) / int(segment["docs.count"])
 
 
 def _create(bench: Bench) -> str:
@@ -172,8 +203,10 @@ def _install(bench: Bench, model: SurpriseModel, index: str, *, client_side: boo
     bench.cleanup.callback(uninstall, bench.cluster, index=index)
 
 
-def _attach_idle_script(bench: Bench, index: str) -> None:
-    """What the engine spends on any script: it parses, copies, checks and rewrites each document."""
+def _idle_writer(bench: Bench, model: SurpriseModel, documents: Sequence[Document]) -> Callable[[], None]:
+    """What the fields cost, and any script: the engine parses, copies, checks and rewrites each document."""
+    index = _create(bench)
+    _install(bench, model, index, client_side=True)
     place = path("_ingest", "pipeline", index)
     bench.cluster.request("PUT", place, body={"processors": [{"script": {"source": "return;"}}]})
     bench.cluster.request("PUT", path(index, "_settings"), body={"index": {"final_pipeline": index}})
@@ -181,6 +214,7 @@ def _attach_idle_script(bench: Bench, index: str) -> None:
     bench.cleanup.callback(
         bench.cluster.request, "PUT", path(index, "_settings"), body={"index": {"final_pipeline": None}}
     )
+    return _writer(bench, index, Processor(model)(documents))
 
 
 def _writer(bench: Bench, index: str, documents: Iterable[Document]) -> Callable[[], None]:

@@ -1,20 +1,25 @@
 """Boosted search on a million titles, beside the plain query and a `script_score` with the same formula."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from itertools import cycle, islice
+from statistics import mean
 from typing import Any
 
 import orjson
+from more_itertools import divide
 
 from benchmarks.harness import Bench, Row, race
 from serendex.query.boost import boost
 from serendex_indexer.cluster.connection import Cluster, path
+from serendex_indexer.cluster.reading import count
 from serendex_indexer.fields import PREFIX, PROPERTIES
 from serendex_indexer.multiplier import STRENGTH, THRESHOLD, Boost
 
 TITLES = 1_000_000
-QUERIES = 300
+QUERIES = 4_000
+WARM_UP_PASSES = 5  # Until the engine has ended its merges, and compiled each path.
 BROAD = 10_000
 BATCH = 10_000
 
@@ -23,17 +28,18 @@ def measure(bench: Bench) -> Iterator[Row]:
     cluster, index, titles = bench.cluster, bench.index("search"), million_titles(bench)
     fill(cluster, index, titles)
     every = [{"query": {"match": {"title": words}}} for words in two_word_queries(titles)]
+    warming, fresh = map(list, divide(2, every))
+    for body in warming * WARM_UP_PASSES:
+        time_forms(cluster, index, body)
+    timed = [(body, time_forms(cluster, index, body)) for body in fresh]
     # The script costs by the match, so on a narrow query even the plain search is little faster than it.
-    broad = [
-        body for body in every if cluster.request("POST", path(index, "_count"), body=body)["count"] > BROAD
-    ]
-    for which, plain in {"any two words": every, f"those with over {BROAD:,} matches": broad}.items():
-        plain_ms, boosted_ms, scripted_ms = time_bodies(
-            cluster, index, plain, [boost(body) for body in plain], [scripted(body) for body in plain]
-        )
+    broad = [each for each in timed if count(cluster, index, each[0]["query"]) > BROAD]
+    for which, some in {"any two words": timed, f"those with over {BROAD:,} matches": broad}.items():
+        ms = {form: mean(taken[form] for _, taken in some) for form in FORMS}
         work = f"Boosted search on a million titles, {which}"
-        yield Row(work, boosted_ms, "ms", "`script_score` with the same formula", scripted_ms, target=1.7)
-        yield Row(work, boosted_ms, "ms", "the plain query", plain_ms, target=0.9)
+        yield Row(work, ms["boosted"], "ms", "`script_score` with the same formula", ms["script"], target=1.7)
+        yield Row(work, ms["boosted"], "ms", "the plain query", ms["plain"], target=0.9)
+        yield Row("The same with `exhaustive=True`", ms["exhaustive"], "ms", "the plain query", ms["plain"])
 
 
 def million_titles(bench: Bench) -> list[str]:
@@ -68,13 +74,13 @@ def fill(cluster: Cluster, index: str, titles: list[str]) -> None:
 
 
 def two_word_queries(titles: list[str]) -> list[str]:
-    """Neighbouring words of random titles, so that common words are asked for as often as they occur."""
+    """Neighbouring words of random titles. None comes twice, since the engine would cache its filter."""
     draw = random.Random(1)
     sampled = (
         [word for word in title.split() if word.isalpha()] for title in draw.sample(titles, 2 * QUERIES)
     )
     pairs = [" ".join(words[draw.randrange(len(words) - 1) :][:2]) for words in sampled if len(words) > 1]
-    return pairs[:QUERIES]
+    return list(dict.fromkeys(map(str.lower, pairs)))[:QUERIES]
 
 
 def scripted(body: dict[str, Any]) -> dict[str, Any]:
@@ -86,11 +92,13 @@ def scripted(body: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def time_bodies(cluster: Cluster, index: str, *contenders: list[dict[str, Any]]) -> list[float]:
-    """Mean milliseconds a search as the client sees it, after the JVM has compiled each path."""
+FORMS = {"plain": dict, "boosted": boost, "exhaustive": partial(boost, exhaustive=True), "script": scripted}
 
-    def searches(bodies: list[dict[str, Any]]) -> Callable[[], object]:
-        return lambda: [cluster.request("POST", path(index, "_search"), body=body) for body in bodies]
 
-    seconds = race(*map(searches, contenders), rounds=7, warm_up=6)
-    return [1000 * taken / len(bodies) for taken, bodies in zip(seconds, contenders, strict=True)]
+def time_forms(cluster: Cluster, index: str, body: dict[str, Any]) -> dict[str, float]:
+    """Each form's milliseconds as the client sees them. The order is random, as the first is slowest."""
+    taken = {}
+    for form in random.sample(list(FORMS), len(FORMS)):
+        search = partial(cluster.request, "POST", path(index, "_search"), body=FORMS[form](body))
+        taken[form] = 1000 * race(search, rounds=1, warm_up=0)[0]
+    return taken

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Bench, Row, command, race
+from benchmarks.harness import Bench, Row, busy_cores, command, race
 from serendex_models.surprise.model import SurpriseModel
 from serendex_models.surprise.train.groups import number_groups
 from serendex_models.surprise.train.topics import FULL, pool
@@ -29,7 +29,11 @@ def _against_gensim(bench: Bench) -> Iterator[Row]:
     from gensim.models import LdaModel
 
     file, out = bench.data / "surprise/products.corpus.jsonl.gz", bench.scratch / "products"
-    seconds, _ = command("train", "surprise", file, "--text", "title", "--group", "group", "--out", out)
+    training = "train", "surprise", file, "--text", "title", "--group", "group", "--out", out
+    seconds, _ = command(*training)
+    with busy_cores():
+        busy, _ = command(*training)
+    yield Row("`train surprise`, beside busy cores", busy, "s", "the same on idle cores", seconds, 0.5)
     model, rows = SurpriseModel.load(out), list(bench.rows("surprise/products.corpus"))
     titles = [row["title"] for row in rows]
     pools = pool(
@@ -57,7 +61,7 @@ def _against_gensim(bench: Bench) -> Iterator[Row]:
     def infer(lda: LdaModel) -> None:
         lda.inference([words.doc2bow(title.lower().split()) for title in some])
 
-    ours, *others = race(partial(model.score, some), *(partial(infer, lda) for lda in fitted), rounds=3)
+    ours, *others = race(partial(model.score, some), *(partial(infer, lda) for lda in fitted))
     each = 1e6 / len(some)
     for topics, theirs in zip(counts, others, strict=True):
         baseline = f"gensim topic inference ({topics} topics)"

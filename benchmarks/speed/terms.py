@@ -7,20 +7,18 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from unittest.mock import patch
 
-from benchmarks.harness import Bench, Row, command, race
+from benchmarks.harness import Bench, Row, busy_cores, command, race
 from serendex_indexer.cluster.connection import path
 from serendex_indexer.load import load
 from serendex_models.cache import cache_folder
 from serendex_models.terms.sources.dictionary import WORDNET_FILE, wordnet
 from serendex_models.terms.suggester import Suggester
 
-_QUERIES = 200
-
 
 def measure(bench: Bench) -> Iterator[Row]:
-    texts = [row["text"] for row in bench.rows("terms/clinc150.test")][::20][:_QUERIES]
+    texts = [row["text"] for row in bench.rows("terms/clinc150.test")]
     default, words_only = bench.scratch / "terms-default", bench.scratch / "terms-none"
-    yield Row("`train terms` on 150 terms, 1,500 rows", train_on_glossary(bench, "clinc150", default)[0], "s")
+    yield from _training(bench, default)
     yield Row(
         "The same, `--encoder none`",
         train_on_glossary(bench, "clinc150", words_only, "--encoder", "none")[0],
@@ -32,6 +30,21 @@ def measure(bench: Bench) -> Iterator[Row]:
     seconds, _ = command("suggest", default, "--file", bench.data / "terms/clinc150.test.jsonl.gz")
     yield Row("`suggest --file`, 4,500 rows", seconds, "s")
     yield from catalogue(bench)
+
+
+def _training(bench: Bench, out: Path) -> Iterator[Row]:
+    """With a busy process on each core, a fair share of the machine gives half the speed."""
+
+    def train(name: str) -> float:
+        with patch.dict(os.environ, SERENDEX_CACHE=str(bench.scratch / name)):
+            return train_on_glossary(bench, "clinc150", out)[0]
+
+    train("downloads")
+    idle = train("idle")
+    with busy_cores():
+        busy = train("busy")
+    yield Row("`train terms` on 150 terms, beside busy cores", busy, "s", "the same on idle cores", idle, 0.5)
+    yield Row("`train terms` on 150 terms, 1,500 rows", idle, "s")
 
 
 def catalogue(bench: Bench) -> Iterator[Row]:
@@ -56,7 +69,6 @@ def catalogue(bench: Bench) -> Iterator[Row]:
     command(
         "train", "terms", bench.data / "surprise/products.corpus.jsonl.gz", "--text", "title", "--out", model
     )
-    # One pass each, since a second would find the corrections cached.
     shop = Suggester.load(model)
     typed, described = (
         time_each(
@@ -85,7 +97,7 @@ def _beside_sentence_transformers(bench: Bench, model: Suggester, texts: Sequenc
     def baseline(text: str) -> object:
         return head.classes_[head.predict_proba(encoder.encode([text]))[0].argsort()[-5:]]
 
-    ours, theirs = time_each(texts, model.suggest, baseline)
+    ours, theirs = time_each(texts[::5], model.suggest, baseline)
     return Row(
         "One suggestion, default model", ours, "ms", "sentence-transformers and a regression", theirs, 3
     )
@@ -112,6 +124,13 @@ def _beside_match(bench: Bench, model: Suggester, texts: Sequence[str]) -> Row:
 def time_each(
     texts: Sequence[str], *contenders: Callable[[str], object], rounds: int = 3, warm_up: int = 1
 ) -> list[float]:
-    """Each contender's milliseconds for a text."""
-    passes = (lambda ask=ask: [ask(text) for text in texts] for ask in contenders)
-    return [1000 * seconds / len(texts) for seconds in race(*passes, rounds=rounds, warm_up=warm_up)]
+    """Each contender's milliseconds for a text. Each pass has texts of its own, as a model remembers some."""
+    passes = warm_up + rounds
+    size = len(texts) // passes
+
+    def next_pass(ask: Callable[[str], object]) -> Callable[[], object]:
+        parts = (texts[start::passes][:size] for start in range(passes))
+        return lambda: [ask(text) for text in next(parts)]
+
+    seconds = race(*map(next_pass, contenders), rounds=rounds, warm_up=warm_up)
+    return [1000 * taken / size for taken in seconds]
