@@ -1,6 +1,7 @@
 """The entry point: finds each command by name, and turns errors into one line."""
 
 import errno
+import gc
 import logging
 from collections.abc import Mapping
 from importlib import import_module
@@ -9,6 +10,9 @@ from typing import Any
 import click
 
 from serendex_models.errors import SerendexError
+
+# Training keeps millions of objects. At Python's default of 700, a tenth of its time goes to the collector.
+_OBJECTS_PER_COLLECTION = 100_000
 
 
 class _Commands(click.Group):
@@ -91,6 +95,7 @@ train = _Commands(
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 def main(quiet: bool) -> None:
     """Surprise-boosted search and term suggestion for Elasticsearch and OpenSearch."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     log = logging.getLogger("serendex")
     log.handlers = [_StandardError()]
     log.propagate = False
