@@ -2,9 +2,9 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip
 TORCH := $(shell grep '^torch==' constraints.txt)
 
-# gensim has no build for Python 3.14. The first of these that is 3.11 to 3.13 makes the environment.
-PYTHON ?= python3 python3.13 python3.12 python3.11
-SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))
+# The first of these that is 3.11 to 3.14 makes the environment. Newer ones lack builds of the libraries.
+PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11
+SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))
 
 .PHONY: demo test lint wheel lowest bench
 
@@ -42,7 +42,7 @@ $(BIN)/python:
 	@for python in $(PYTHON); do \
 	  if $$python -c '$(SUPPORTED)' 2>/dev/null; then exec $$python -m venv .venv; fi; \
 	done; \
-	echo "Training needs Python 3.11, 3.12 or 3.13; install one, or name it: make PYTHON=/path/to/python3.13" >&2; exit 1
+	echo "Serendex needs Python 3.11 to 3.14; install one, or name it: make PYTHON=/path/to/python3.13" >&2; exit 1
 
 # On Linux, torch's default build brings gigabytes of CUDA libraries. With no GPU, its CPU build goes in first:
 # from pip's own sources if they have it, or else through uv, which knows where PyTorch publishes it.

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from serendex_models.errors import MissingExtraError
 
 _MODULES = {
-    "train": ("gensim", "onnx", "onnxscript", "sklearn", "tomotopy", "torch", "transformers"),
+    "train": ("onnx", "onnxscript", "sklearn", "tomotopy", "torch", "transformers"),
     "ja": ("fugashi", "unidic_lite"),
     "local": ("rattler",),
 }
