@@ -78,6 +78,7 @@ def _example_words() -> dict[str, list[str]]:
 def _judge_with_encoder(words: Sequence[str], encode: Encode) -> tuple[Floats, Floats]:
     """For each word, the probability that it names a thing and the log odds that it is playful."""
     from sklearn.linear_model import LogisticRegression
+    from sklearn.utils.class_weight import compute_sample_weight
 
     examples = _example_words()
     vectors = encode([*(word for kind in examples.values() for word in kind), *words])
@@ -86,7 +87,9 @@ def _judge_with_encoder(words: Sequence[str], encode: Encode) -> tuple[Floats, F
 
     def probability(wanted: str, others: list[str], strength: float) -> Floats:
         used = np.isin(kinds, [wanted, *others])
-        fitted = LogisticRegression(C=strength, class_weight="balanced").fit(known[used], kinds[used])
+        # Weights do the work of `C`, which scikit-learn 1.10 deprecates for a parameter that 1.9 lacks.
+        weights = strength * compute_sample_weight("balanced", kinds[used])
+        fitted = LogisticRegression().fit(known[used], kinds[used], weights)
         found: Floats = fitted.predict_proba(unknown)[:, list(fitted.classes_).index(wanted)]
         return found
 

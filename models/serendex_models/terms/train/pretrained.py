@@ -112,7 +112,7 @@ def _cache() -> Iterator[sqlite3.Connection]:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch(0o600)  # A vector says something of its text.
-        with closing(sqlite3.connect(file, _SECONDS_TO_WAIT)) as cache, cache:
+        with closing(sqlite3.connect(file, timeout=_SECONDS_TO_WAIT)) as cache, cache:
             cache.execute("BEGIN IMMEDIATE")
             cache.execute("CREATE TABLE IF NOT EXISTS item (key BLOB PRIMARY KEY, value BLOB)")
             cache.execute("CREATE TABLE IF NOT EXISTS used (key BLOB PRIMARY KEY, day INTEGER) WITHOUT ROWID")
