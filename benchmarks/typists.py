@@ -6,6 +6,7 @@ a slow service cannot hide by slowing the load. The load shares the machine with
 
 import argparse
 import asyncio
+import gc
 import http.client
 import random
 import re
@@ -88,7 +89,11 @@ def type_at(service: Service, texts: Sequence[str], *, people: int, seconds: flo
         return await asyncio.gather(*each)
 
     before = service.metric("lagging_suggestions_total")
-    waits = [wait for person in uvloop.run(crowd()) for wait in person]
+    gc.disable()  # This process's own pauses would count as the service's.
+    try:
+        waits = [wait for person in uvloop.run(crowd()) for wait in person]
+    finally:
+        gc.enable()
     answered = [1000 * wait for wait in waits if wait is not None]
     cuts = statistics.quantiles(answered, n=100)
     lagging = (service.metric("lagging_suggestions_total") - before) / len(waits)

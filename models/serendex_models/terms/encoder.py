@@ -1,10 +1,11 @@
 """The frozen sentence encoder, as stored in a model folder: a tokenizer and an int8 ONNX graph."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 
 import numpy as np
-from more_itertools import sliced
+from more_itertools import map_reduce, sliced
 from tokenizers import Tokenizer
 
 from serendex_models.progress import bar
@@ -49,24 +50,26 @@ class Encoder:
 
     def encode_all(self, texts: Sequence[str]) -> Floats:
         """Many texts, on every core."""
-        tokens = [
-            tuple(encoding.ids)
+        encodings = (
+            encoding
             for some in sliced(texts, _TEXTS_AT_ONCE)
             for encoding in self._tokenizer.encode_batch_fast(list(some))
-        ]
-        batches, found = list(self._batches(set(tokens))), dict[Tokens, Floats]()
-        with bar("Encoding", total=sum(map(len, batches)), unit="texts") as progress:
+        )
+        rows = map_reduce(enumerate(encodings), lambda each: tuple(each[1].ids), itemgetter(0))
+        batches, found = list(self._batches(rows)), np.empty((len(texts), self.width), np.float32)
+        with bar("Encoding", total=len(rows), unit="texts") as progress:
             for batch, vectors in zip(batches, on_all_cores(self._run, batches), strict=True):
-                found.update(zip(batch, vectors, strict=True))
+                for tokens, vector in zip(batch, vectors, strict=True):
+                    found[rows[tokens]] = vector
                 progress.update(len(batch))
-        return np.array([found[each] for each in tokens], np.float32).reshape(len(texts), self.width)
+        return found
 
     def whole_words(self) -> list[str]:
         """The words that the encoder reads in one piece, commonest first."""
         pieces = (self._tokenizer.id_to_token(i) or "" for i in range(self._tokenizer.get_vocab_size()))
         return [word for piece in pieces if (word := piece.lstrip("▁Ġ")).isalpha() and word.islower()]
 
-    def _batches(self, texts: set[Tokens]) -> Iterator[list[Tokens]]:
+    def _batches(self, texts: Iterable[Tokens]) -> Iterator[list[Tokens]]:
         """Longest first. A text joins a batch until the padding would cost more than another run."""
         batch: list[Tokens] = []
         padding = 0
