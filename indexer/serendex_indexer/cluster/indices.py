@@ -63,6 +63,10 @@ class Index:
         return source.get("enabled") is not False and "disabled" not in [str(mode).lower() for mode in modes]
 
     @property
+    def has_sequence_numbers(self) -> bool:
+        return self.settings.get("index.disable_sequence_numbers") != "true"
+
+    @property
     def final_pipeline(self) -> str | None:
         return self.settings.get("index.final_pipeline")
 

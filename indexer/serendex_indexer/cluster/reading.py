@@ -90,7 +90,10 @@ def require_complete(reply: Any, index: str) -> Any:
 
 
 def has_sequence_numbers(cluster: Cluster, index: str) -> bool:
-    """Whether searches may use `_seq_no`, which Elasticsearch's time-series indices can leave out."""
+    """Whether searches may use `_seq_no`, which Elasticsearch's time-series indices can leave out.
+
+    It tries one, so unlike `Index.has_sequence_numbers` it needs no privilege to read settings.
+    """
     body = {"size": 1, "terminate_after": 1, "_source": False, "sort": ["_seq_no"]}
     try:
         reply = cluster.request(

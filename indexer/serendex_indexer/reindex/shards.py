@@ -25,13 +25,9 @@ def batch_size(cluster: Cluster, index: Index, rate: float | None) -> int:
     return max(1, min(fitting, index.largest_page, int(rate or fitting)))
 
 
-def has_sequence_numbers(index: Index) -> bool:
-    return index.settings.get("index.disable_sequence_numbers") != "true"
-
-
 def scan_parts(cluster: Cluster, index: Index, *, after: int = -1) -> list[dict[str, Any]]:
     """Queries that divide the documents above a sequence number, for a scan that reads their sources."""
-    if not has_sequence_numbers(index):
+    if not index.has_sequence_numbers:
         return [{"match_all": {}}]
     body = {"size": 0, "track_total_hits": False, "aggs": {"last": {"max": {"field": "_seq_no"}}}}
     last = int(search(cluster, index.name, body)["aggregations"]["last"]["value"] or 0)

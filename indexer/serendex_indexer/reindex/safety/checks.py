@@ -13,7 +13,6 @@ from serendex_indexer.pipeline.inventory import require_scoring
 from serendex_indexer.reindex.options import LOST_UPDATES, NEW_EMBEDDINGS, NEW_VERSIONS, JobOptions
 from serendex_indexer.reindex.safety.security import require_full_access
 from serendex_indexer.reindex.safety.versions import has_external_versions
-from serendex_indexer.reindex.shards import has_sequence_numbers
 from serendex_indexer.reindex.summary import Rescored
 from serendex_indexer.rewriting import find_altered, refuse_altered
 from serendex_models.errors import ClusterError, InputError
@@ -48,7 +47,7 @@ def require_scorable(cluster: Cluster, index: Index, installed: Installation, op
         return
     _require_embeddings_kept(cluster, index, options, cure="score in place with `model`, which keeps them")
     is_append_only = index.data_stream or index.settings.get("index.mode") == "time_series"
-    if not (has_sequence_numbers(index) or is_append_only or LOST_UPDATES in options.allow):
+    if not (index.has_sequence_numbers or is_append_only or LOST_UPDATES in options.allow):
         raise ClusterError(
             f"{index.name} has no sequence numbers, so the job could undo a writer's update or delete; "
             f"pause those writers, and add {LOST_UPDATES} to `allow`"
@@ -59,7 +58,7 @@ def require_own_versions(cluster: Cluster, index: Index, options: JobOptions) ->
     """Scoring in place adds one to a document's version."""
     if (
         NEW_VERSIONS not in options.allow
-        and has_sequence_numbers(index)
+        and index.has_sequence_numbers
         and has_external_versions(cluster, index)
     ):
         raise ClusterError(
@@ -110,7 +109,7 @@ def without_altered(
 
 
 def require_sequence_numbers(index: Index, job: str) -> None:
-    if not has_sequence_numbers(index):
+    if not index.has_sequence_numbers:
         raise ClusterError(
             f"{index.name} has index.disable_sequence_numbers set, and {job} needs those numbers to follow "
             "writers; score it in place with its pipeline"
