@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from benchmarks.harness import Bench, Row, busy_cores, command, race
@@ -34,15 +35,10 @@ def measure(bench: Bench) -> Iterator[Row]:
 
 def _training(bench: Bench, out: Path) -> Iterator[Row]:
     """With a busy process on each core, a fair share of the machine gives half the speed."""
-
-    def train(name: str) -> float:
-        with patch.dict(os.environ, SERENDEX_CACHE=str(bench.scratch / name)):
-            return train_on_glossary(bench, "clinc150", out)[0]
-
-    train("downloads")
-    idle = train("idle")
+    train_on_glossary(bench, "clinc150", out)  # This one may have to download the encoder.
+    idle, _ = train_on_glossary(bench, "clinc150", out)
     with busy_cores():
-        busy = train("busy")
+        busy, _ = train_on_glossary(bench, "clinc150", out)
     yield Row("`train terms` on 150 terms, beside busy cores", busy, "s", "the same on idle cores", idle, 0.5)
     yield Row("`train terms` on 150 terms, 1,500 rows", idle, "s")
 
@@ -81,7 +77,8 @@ def catalogue(bench: Bench) -> Iterator[Row]:
 
 def train_on_glossary(bench: Bench, suite: str, out: Path, *options: str) -> tuple[float, float]:
     rows = bench.data / f"terms/{suite}.train.jsonl.gz"
-    return command("train", "terms", rows, "--term", "term", "--text", "text", "--out", out, *options)
+    with TemporaryDirectory(dir=bench.scratch) as empty, patch.dict(os.environ, SERENDEX_CACHE=empty):
+        return command("train", "terms", rows, "--term", "term", "--text", "text", "--out", out, *options)
 
 
 def _beside_sentence_transformers(bench: Bench, model: Suggester, texts: Sequence[str]) -> Row:
