@@ -79,7 +79,7 @@ def _limited_protocol(max_connections: int) -> type[asyncio.Protocol]:
                 waiting.pop(oldest).cancel()
                 oldest.transport.abort()
 
-        def data_received(self, data: bytes) -> None:
+        def data_received(self, data: bytes | memoryview) -> None:
             if self in waiting and not self._in_body:
                 room = MAX_HEAD - self._head_bytes
                 head, data = data[:room], data[room:]
