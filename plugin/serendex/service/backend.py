@@ -1,5 +1,6 @@
 """What the routes of one service work with: its models, its index, its worker threads and its metrics."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from serendex.service.index import ServedIndex
-from serendex.service.keystrokes import PREDICTING_THREADS, Keystrokes
+from serendex.service.keystrokes import Keystrokes
 from serendex.service.metrics import Metrics
 from serendex.service.settings import Settings
 from serendex.service.visibility import Visibility
@@ -27,8 +28,9 @@ class Backend:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.metrics = Metrics()
+        spare_cores = max((os.cpu_count() or 1) - 1, 1)  # One is left to the event loop.
         # Each queue holds about a second of its work. These sizes are judgement, not tuned.
-        self._predicting = Workers(threads=PREDICTING_THREADS, queue=128)
+        self._predicting = Workers(threads=min(spare_cores, 4), queue=128)
         self.scoring = Workers(threads=1, queue=64)
         self.searching = Workers(threads=16, queue=128)
         self._counting = Workers(threads=8, queue=128)

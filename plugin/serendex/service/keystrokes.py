@@ -1,7 +1,6 @@
 """A terms model's answers at the pace of many people typing."""
 
 import asyncio
-import os
 from collections import OrderedDict
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,12 +12,8 @@ if TYPE_CHECKING:
     from serendex_models.terms.suggester import Suggester
     from serendex_models.terms.suggestion import Suggestion
 
-PREDICTING_THREADS = min(max((os.cpu_count() or 1) - 1, 1), 4)
-"""One core is left to the event loop."""
-
 _CACHED = 10_000  # Of each kind; about 2 KB each.
 _BUSY = 6  # Predictions in progress or waiting. With more, a keystroke would wait noticeably.
-_MAX_PENDING = 128
 _MAX_BATCH = 16
 _MAX_LAG = 8  # Characters, or about a word and a half.
 _MAX_INLINE = 100  # Characters. Completing a longer text could hold up the event loop.
@@ -71,11 +66,11 @@ class Keystrokes:
         return await asyncio.shield(self._enqueue(key))
 
     def _enqueue(self, key: _Key) -> "asyncio.Future[list[Suggestion]]":
-        if len(self._pending) == _MAX_PENDING:
+        if len(self._pending) == self._workers.queue:
             raise overloaded()
         self._pending[key] = asyncio.get_running_loop().create_future()
         self._waiting.append(key)
-        if len(self._predicting) < PREDICTING_THREADS:
+        if len(self._predicting) < self._workers.threads:
             self._predicting.add(asyncio.create_task(self._predict_waiting()))
         return self._pending[key]
 

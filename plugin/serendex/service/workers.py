@@ -15,11 +15,11 @@ class Workers:
 
     def __init__(self, *, threads: int, queue: int) -> None:
         self._pool = ThreadPoolExecutor(threads)
-        self._limit = threads + queue
+        self.threads, self.queue = threads, queue
         self._running = 0  # Those that wait included.
 
     async def run(self, work: Callable[[], Result]) -> Result:
-        if self._running == self._limit:
+        if self._running == self.threads + self.queue:
             raise overloaded()
         self._running += 1  # Only the event loop's thread counts, so no lock is needed.
         try:
