@@ -74,13 +74,12 @@ class Encoder:
         batch: list[Tokens] = []
         padding = 0
         for tokens in sorted(texts, key=lambda tokens: (-len(tokens), tokens)):
-            length = len(batch[0]) if batch else 0
-            padding += length - len(tokens)
-            is_full = padding > _TOKENS_OF_A_RUN or length * len(batch) >= _TOKENS_PER_BATCH
-            if batch and (is_full or not self._takes_batches):
-                yield batch
-                batch = []
-            padding *= bool(batch)
+            if batch:
+                padding += len(batch[0]) - len(tokens)
+                is_full = padding > _TOKENS_OF_A_RUN or len(batch[0]) * len(batch) >= _TOKENS_PER_BATCH
+                if is_full or not self._takes_batches:
+                    yield batch
+                    batch, padding = [], 0
             batch.append(tokens)
         if batch:
             yield batch

@@ -71,8 +71,10 @@ class TermRanker:
 
     def _names_nothing(self, text: str) -> bool:
         """Function words describe no product, nor does a model number. A glossary may have either."""
+        if not self._mined:
+            return False
         key = phrase_key(text)
-        return self._mined and (FUNCTION_WORDS.issuperset(key.split()) or bool(_MODEL_NUMBER.fullmatch(key)))
+        return FUNCTION_WORDS.issuperset(key.split()) or bool(_MODEL_NUMBER.fullmatch(key))
 
     def _ranked(
         self, description: Description, scores: Floats, units: Floats, top: int, guess: bool

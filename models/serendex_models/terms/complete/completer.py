@@ -8,7 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from serendex_models.terms.blocking import Blocklist
-from serendex_models.terms.complete.index import Companion, Companions, Typed, WordIndex, starting_with
+from serendex_models.terms.complete.index import (
+    Companion,
+    Companions,
+    TypedVariants,
+    WordIndex,
+    starting_with,
+)
 from serendex_models.terms.complete.readings import OTHER_NUMBER, Reader, Reading, TypedWord
 from serendex_models.terms.complete.spelling import Speller
 from serendex_models.terms.complete.table import PrefixTable
@@ -160,7 +166,7 @@ class Completer:
         return bool(whole) and table.weight(whole) * _TYPED_IN_FULL > rest
 
     def _add_last_words(
-        self, found: Candidates, reading: Reading, index: WordIndex, typed: Typed, top: int
+        self, found: Candidates, reading: Reading, index: WordIndex, typed: TypedVariants, top: int
     ) -> bool:
         """Finishes the last word, or keeps it in either number. Returns whether it can only be kept."""
         key, finishing = reading.words[-1].key, range(0)
@@ -206,9 +212,9 @@ class Completer:
             as_typed = before == reading.words[: len(typed)]
             source = reading if as_typed else reading._replace(chance=reading.chance * OTHER_NUMBER)
             start, keys = _written(before), [each.key for each in before]
+            is_next = len(typed) == len(reading.words)
             for word, weight, _ in group:
                 key = index.keys[word]
-                is_next = len(typed) == len(reading.words)
                 gap = gap_between(keys[-1], key) if is_next else reading.words[len(typed)].gap
                 match = Match(weight * share * reading.chance, start + gap + index.forms[word], source)
                 found.add(_identity(join_keys([*keys, key])), match)

@@ -25,7 +25,7 @@ _MASK_BYTES, _MOST_MASKS = 16_000_000, 1_000
 
 Variants = tuple[int, ...]
 """The numbers of a typed word, in the singular and the plural."""
-Typed = tuple[Variants, ...]
+TypedVariants = tuple[Variants, ...]
 
 
 def digest(key: str) -> str:
@@ -96,11 +96,11 @@ class WordIndex:
         """As a query by itself."""
         return self.count(number) * float(self._appeal[number]) ** 2
 
-    def lines_with(self, typed: Typed) -> int:
+    def lines_with(self, typed: TypedVariants) -> int:
         holds = self._holding(typed)
         return 0 if holds is None else int(np.count_nonzero(holds))
 
-    def companions(self, typed: Typed, candidates: range, top: int) -> Companions:
+    def companions(self, typed: TypedVariants, candidates: range, top: int) -> Companions:
         """The `top` candidates that share most lines with all the typed words."""
         if not candidates or (holds := self._holding(typed)) is None:
             return Companions()
@@ -112,7 +112,7 @@ class WordIndex:
             weights[before == number] = 1
         return self._best(self._words.take(hits), lines, weights, candidates, typed, top)
 
-    def followers(self, typed: Typed, top: int) -> Companions:
+    def followers(self, typed: TypedVariants, top: int) -> Companions:
         """The same for the words that directly follow the last typed word, in its first variant."""
         typed = (*typed[:-1], typed[-1][:1])
         if (holds := self._holding(typed)) is None:
@@ -127,7 +127,7 @@ class WordIndex:
         lines: NDArray[Any],
         weights: Floats | None,
         candidates: range,
-        typed: Typed,
+        typed: TypedVariants,
         top: int,
     ) -> Companions:
         if not len(words):
@@ -153,14 +153,14 @@ class WordIndex:
             best.append(Companion(word, weight, spelt))
         return Companions(best, float(sums.sum()), len(words))
 
-    def _as_in(self, line: int, typed: Typed) -> list[int]:
+    def _as_in(self, line: int, typed: TypedVariants) -> list[int]:
         def is_in_line(number: int) -> bool:
             lines = self._lines[self._occurrences(number)]
             return bool(lines.take(lines.searchsorted(line), mode="clip") == line)
 
         return [next(filter(is_in_line, variants)) for variants in typed]
 
-    def _find_holding(self, typed: Typed) -> Flags | None:
+    def _find_holding(self, typed: TypedVariants) -> Flags | None:
         """Whether each line holds a variant of every word, or None if none does."""
         earlier = None
         if len(typed) > 1 and (earlier := self._holding(typed[:-1])) is None:
