@@ -114,7 +114,7 @@ def test_suggesting_imports_no_training_library(saved):
     )
     term, modules = json.loads(subprocess.check_output([sys.executable, "-c", script, saved]))
     assert term == "spam"
-    assert not {"torch", "sklearn", "transformers", "onnx", "scipy"} & set(modules)
+    assert not {"torch", "sklearn", "transformers", "gensim", "onnx", "scipy"} & set(modules)
 
 
 @pytest.mark.parametrize("folder", [None, STORED / "format-1" / "terms"])

@@ -14,7 +14,7 @@ from serendex_indexer.cluster.local import free_port
 from tests.support.corpus import surprise_model
 from tests.support.glossary import terms_model
 
-TRAINING = {"torch", "sklearn", "tomotopy", "transformers"}
+TRAINING = {"torch", "gensim", "sklearn", "tomotopy", "transformers"}
 RUNTIME = {
     "numpy",
     "scipy",
