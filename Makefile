@@ -2,7 +2,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip
 TORCH := $(shell grep '^torch==' constraints.txt)
 
-# The first of these that is 3.11 to 3.14 makes the environment. Newer ones lack builds of the libraries.
+# The first of these that is 3.11 to 3.14 makes the environment. Newer ones have not been tested.
 PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11
 SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))
 
