@@ -1,5 +1,9 @@
 """The exceptions that Serendex raises. Each message is one line that names the cause and the cure."""
 
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SerendexError(Exception):
     """Base of every error that Serendex raises on purpose."""
@@ -11,6 +15,10 @@ class InputError(SerendexError, ValueError):
 
 class ModelError(SerendexError):
     """A model folder is missing, damaged, of another kind or of a newer format."""
+
+
+class SaveError(SerendexError, OSError):
+    """A file or folder could not be written."""
 
 
 class MissingExtraError(SerendexError, ImportError):
@@ -27,3 +35,17 @@ class ClusterError(SerendexError):
         super().__init__(message)
         self.status = status
         self.kind = kind
+
+
+@contextmanager
+def saving(target: object) -> Iterator[None]:
+    """Names `target` if writing it fails. The system's own error names no file, or a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        if isinstance(error, SaveError) or error.errno == errno.EPIPE:  # `| head` is no failure.
+            raise
+        cure = "make room there" if error.errno in (errno.ENOSPC, errno.EFBIG) else "make that place writable"
+        failure = SaveError(f"cannot write {target} ({error.strerror or error}); {cure}, or choose another")
+        failure.errno = error.errno
+        raise failure from error

@@ -7,6 +7,7 @@ from serendex_models.errors import MissingExtraError
 _MODULES = {
     "train": ("onnx", "onnxscript", "sklearn", "tomotopy", "torch", "transformers"),
     "ja": ("fugashi", "unidic_lite"),
+    "parquet": ("pyarrow",),
     "local": ("rattler",),
 }
 

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from serendex_models.errors import InputError, ModelError
+from serendex_models.errors import InputError, ModelError, saving
 
 FORMAT = 2
 MANIFEST = "manifest.json"
@@ -73,7 +73,7 @@ def write(
     model_id = _id(kind, settings, digests)
     manifest = Manifest(kind, format_version, model_id, dict(settings), dict(summary), digests)
     text = json.dumps(asdict(manifest), indent=2, ensure_ascii=False) + "\n"
-    with _replacing(Path(path).resolve()) as staging:
+    with saving(path), _replacing(Path(path).resolve()) as staging:
         for name, content in {**files, MANIFEST: text.encode()}.items():
             with (staging / name).open("wb") as file:
                 file.write(content)

@@ -1,9 +1,11 @@
 """Chooses and fetches a pretrained sentence encoder. Only training imports this."""
 
 from collections.abc import Container, Sequence
+from pathlib import Path
 from typing import Any
 
 import transformers
+from huggingface_hub import constants
 
 from serendex_models.errors import InputError
 from serendex_models.text import normalise
@@ -22,7 +24,15 @@ def fetch(kind: Any, name: str, **options: Any) -> Any:
     transformers.logging.disable_progress_bar()
     try:
         return kind.from_pretrained(name, trust_remote_code=False, **options)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # The readers of its files share no base class.
+        cause = str(error).strip().partition("\n")[0][:200]
+        if Path(name).is_dir():
+            raise InputError(f"the encoder in {name} cannot be read ({cause}); copy it again") from error
+        if (kept := Path(constants.HF_HUB_CACHE) / f"models--{name.replace('/', '--')}").is_dir():
+            raise InputError(
+                f"the cached encoder {kept} is damaged or incomplete ({cause}); "
+                "delete that folder, and it is fetched again"
+            ) from error
         raise InputError(
             f"the encoder {name} is not in a folder here and could not be fetched from Hugging Face; "
             'check the name and the network, or set `encoder` to "none"'

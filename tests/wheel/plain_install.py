@@ -52,7 +52,7 @@ def test_the_wheel_holds_every_source_file_and_nothing_else(wheel):
 
 def test_training_is_left_out_and_says_how_to_get_it(home):
     installed = {package["name"] for package in json.loads(output(home, "pip", "list", "--format=json"))}
-    assert not installed & {"torch", "gensim", "scikit-learn", "transformers", "tomotopy"}
+    assert not installed & {"torch", "gensim", "scikit-learn", "transformers", "tomotopy", "pyarrow"}
     (home / "few.csv").write_text("title\npotato chips\n")
     for kind in ("surprise", "terms"):
         message = output(

@@ -139,7 +139,8 @@ class LocalEngine:
         causes = [line for line in lines if "StartupException" in line] or lines or ["no output"]
         raise ClusterError(
             f"the local OpenSearch {self.version} did not start ({causes[-1].strip()[:300]}); "
-            f"fix that, or {_OWN_CLUSTER}"
+            f"fix that, delete {cache_folder() / f'opensearch-{self.version}'} or {self._folder} "
+            f"if a file there is damaged, or {_OWN_CLUSTER}"
         )
 
     def stop(self, *, kill: bool = False) -> None:

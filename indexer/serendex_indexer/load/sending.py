@@ -8,11 +8,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
-from typing import Any, BinaryIO
+from typing import Any
 
 from serendex_indexer.cluster import bulk
 from serendex_indexer.cluster.connection import Cluster
 from serendex_indexer.rows import json_line, jsonable
+from serendex_models.errors import saving
 from serendex_models.progress import bar
 
 _IN_FLIGHT = 4  # Keeps a small node busy without filling its write queue.
@@ -57,8 +58,7 @@ class Tally:
 
     def __init__(self, result: Loaded, rejects: Path, stack: ExitStack, *, total: int) -> None:
         self.result = result
-        self._rejects, self._stack = rejects, stack
-        self._file: BinaryIO | None = None
+        self._rejects = rejects
         self._bar = stack.enter_context(bar("Loading", total=total, unit="rows"))
 
     def add(self, batch: Batch, verdicts: list[bulk.Verdict]) -> None:
@@ -72,20 +72,20 @@ class Tally:
             else:
                 self.result.loaded += 1
                 self.result.replaced += status != _CREATED and not repeated
-        for number, document, reason in sorted(rejected, key=lambda entry: entry[0]):
-            self._reject(number, document, reason)
+        if rejected:
+            with saving(self._rejects), self._rejects.open("ab" if self.result.rejected else "wb") as file:
+                file.writelines(self._reject(*entry) for entry in sorted(rejected, key=lambda each: each[0]))
         self._bar.update(len(batch.rows) + len(batch.rejected))
 
-    def _reject(self, number: int, document: Any, reason: str) -> None:
-        if self._file is None:
-            self._file = self._stack.enter_context(self._rejects.open("wb"))
+    def _reject(self, number: int, document: Any, reason: str) -> bytes:
+        """Counts a row as rejected, and returns its line for the file."""
+        if not self.result.rejected:
             self.result.rejects, self.result.first_reason = self._rejects, reason
-        try:
-            line = json_line({"row": number, "reason": reason, "document": jsonable(document)})
-        except (TypeError, RecursionError):
-            line = json_line({"row": number, "reason": reason, "document": reprlib.repr(document)})
-        self._file.write(line)
         self.result.rejected += 1
+        try:
+            return json_line({"row": number, "reason": reason, "document": jsonable(document)})
+        except (TypeError, RecursionError):
+            return json_line({"row": number, "reason": reason, "document": reprlib.repr(document)})
 
 
 def send_all(cluster: Cluster, index: str, batches: Iterable[Batch], tally: Tally) -> None:

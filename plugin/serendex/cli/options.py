@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from serendex_models.errors import saving
+
 if TYPE_CHECKING:
     from serendex.files.rows import FileReader
     from serendex_indexer.cluster.connection import Cluster
@@ -148,7 +150,8 @@ def report_option(default: str) -> Command:
     def checked(ctx: click.Context, option: click.Parameter, out: Path) -> Path:
         if out.suffix.lower() not in (".html", ".htm"):
             raise click.BadParameter("the report's name must end in .html")
-        out.parent.mkdir(parents=True, exist_ok=True)
+        with saving(out):
+            out.parent.mkdir(parents=True, exist_ok=True)
         return out
 
     kind = click.Path(dir_okay=False, path_type=Path)

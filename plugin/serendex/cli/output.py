@@ -1,13 +1,17 @@
 """Results on standard output: JSON for programs, tables for people."""
 
+import io
 import json
 import shutil
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
+
+from serendex_models.errors import saving
 
 _GAP = "  "
 
@@ -15,15 +19,36 @@ _GAP = "  "
 def print_json(value: Any) -> None:
     # Always UTF-8, whatever the locale. A lone surrogate comes out as its JSON escape.
     text = json.dumps(value, indent=2, ensure_ascii=False)
-    sys.stdout.buffer.write(text.encode(errors="backslashreplace") + b"\n")
-    sys.stdout.buffer.flush()
+    _print([text.encode(errors="backslashreplace") + b"\n"])
 
 
 def print_json_lines(rows: Iterable[Any]) -> None:
     from serendex_indexer.rows import json_line
 
-    sys.stdout.buffer.writelines(map(json_line, rows))
-    sys.stdout.buffer.flush()
+    _print(map(json_line, rows))
+
+
+def _print(lines: Iterable[bytes]) -> None:
+    for line in lines:  # An error in making a line is not one of writing it.
+        try:
+            sys.stdout.buffer.write(line)
+        except OSError as error:
+            _give_up_output(error)
+    try:
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        _give_up_output(error)
+
+
+def _give_up_output(error: OSError) -> None:
+    sys.stdout = io.StringIO()  # Otherwise Python tries the buffer again on exit, and reports that too.
+    with saving("standard output"):
+        raise error
+
+
+def save_report(out: Path, page: str) -> None:
+    with saving(out):
+        out.write_text(page, encoding="utf-8")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -5,8 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from serendex.demo.foods import foods_file
-from serendex.files.rows import read_rows
+from serendex.demo.foods import foods
 from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.fields import installation, scored
 from serendex_indexer.install import install
@@ -48,7 +47,7 @@ class Demo:
 
     @cached_property
     def foods(self) -> list[dict[str, Any]]:
-        return list(read_rows(foods_file(self.folder)))
+        return foods(self.folder)
 
     def train(self, *, encoder: str | None = "auto") -> None:
         if not _is_current(self.surprise):

@@ -12,7 +12,7 @@ from serendex.files.json_rows import read_json
 from serendex.files.typed import read_parquet, read_workbook
 from serendex_indexer.fields import value_of, values_of
 from serendex_indexer.rows import Rereadable, Unreadable
-from serendex_models.errors import InputError
+from serendex_models.errors import InputError, SerendexError
 
 _TABLES = {**dict.fromkeys((".csv", ".tsv", ".txt"), read_delimited), ".xlsx": read_workbook}
 _READERS = {**_TABLES, **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json), ".parquet": read_parquet}
@@ -35,7 +35,7 @@ class FileRows(Rereadable):
         damage = Exception if self._ending in (".xlsx", ".parquet") else _TEXT_DAMAGE
         try:
             yield from _READERS[self._ending](self._file) if self.is_table else self._objects()
-        except (InputError, PermissionError):
+        except (SerendexError, PermissionError):
             raise
         except damage as error:
             raise InputError(f"{self._file.path} is damaged or cut short ({error}); save it again") from None

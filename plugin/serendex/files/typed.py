@@ -11,6 +11,7 @@ from more_itertools import take
 from serendex.files.input_file import Entries, InputFile
 from serendex.files.table import HEAD_ROWS, Line, extent, find_header, names, table_rows
 from serendex_indexer.rows import jsonable
+from serendex_models.extras import require
 
 _PARQUET_ROWS = 128  # Few enough for long cells. More are no faster.
 
@@ -31,6 +32,7 @@ def read_workbook(file: InputFile) -> Entries:
 
 
 def read_parquet(file: InputFile) -> Entries:
+    require("parquet", f"reading {file.path}")
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(file.path, buffer_size=1 << 20, pre_buffer=False) as table:

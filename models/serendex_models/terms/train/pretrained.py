@@ -3,6 +3,7 @@
 import hashlib
 import sqlite3
 import time
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -116,6 +117,7 @@ def _cache() -> Iterator[sqlite3.Connection]:
             cache.execute("BEGIN IMMEDIATE")
             cache.execute("CREATE TABLE IF NOT EXISTS item (key BLOB PRIMARY KEY, value BLOB)")
             cache.execute("CREATE TABLE IF NOT EXISTS used (key BLOB PRIMARY KEY, day INTEGER) WITHOUT ROWID")
+            cache.execute("CREATE TABLE IF NOT EXISTS crc (key BLOB PRIMARY KEY, sum INTEGER) WITHOUT ROWID")
             yield cache
     except (OSError, sqlite3.Error) as error:
         raise SerendexError(
@@ -125,16 +127,25 @@ def _cache() -> Iterator[sqlite3.Connection]:
 
 def _fetch(cache: sqlite3.Connection, key: bytes) -> bytes | None:
     cache.execute("REPLACE INTO used VALUES (?, ?)", (key, _today()))
-    row = cache.execute("SELECT value FROM item WHERE key = ?", (key,)).fetchone()
+    query = "SELECT CAST(value AS BLOB), sum FROM item LEFT JOIN crc USING (key) WHERE key = ?"
+    row = cache.execute(query, (key,)).fetchone()
+    if row and row[1] not in (
+        None,
+        zlib.crc32(row[0] or b""),
+    ):  # SQLite checks its structure, not the values.
+        raise sqlite3.DatabaseError("an entry fails its checksum")
     return row[0] if row else None
 
 
 def _store(cache: sqlite3.Connection, items: Iterable[tuple[bytes, bytes]]) -> None:
     """Also drops what has long been unused."""
     oldest = (_today() - _DAYS_KEPT,)
-    cache.execute("DELETE FROM item WHERE key IN (SELECT key FROM used WHERE day < ?)", oldest)
+    for table in ("item", "crc"):
+        cache.execute(f"DELETE FROM {table} WHERE key IN (SELECT key FROM used WHERE day < ?)", oldest)
     cache.execute("DELETE FROM used WHERE day < ?", oldest)
-    cache.executemany("REPLACE INTO item VALUES (?, ?)", items)
+    for key, value in items:
+        cache.execute("REPLACE INTO item VALUES (?, ?)", (key, value))
+        cache.execute("REPLACE INTO crc VALUES (?, ?)", (key, zlib.crc32(value)))
 
 
 def _today() -> int:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from serendex.cli.options import Source, report_option, source_options
-from serendex.cli.output import print_table
+from serendex.cli.output import print_table, save_report
 from serendex.cli.surprise import labelled_rows, model_argument, seed_option, text_option
 
 _SHOWN_TEXTS, _SHOWN_CHARACTERS = 10, 70
@@ -47,7 +47,7 @@ def evaluate_surprise(
     model = SurpriseModel.load(folder)
     rows = labelled_rows(source, fields or model.fields, group, label, size=MAX_TEXTS, seed=seed)
     evaluation = evaluate(model, read_examples(*rows), labelled=bool(label), seed=seed)
-    out.write_text(render(evaluation, source.name), encoding="utf-8")
+    save_report(out, render(evaluation, source.name))
     click.echo("\n".join(verdict(evaluation)) + "\n")
     print_table(*example_table(evaluation, _SHOWN_TEXTS, characters=_SHOWN_CHARACTERS))
     click.echo()

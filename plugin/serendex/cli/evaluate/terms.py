@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from serendex.cli.options import Source, report_option, source_options
-from serendex.cli.output import print_json
+from serendex.cli.output import print_json, save_report
 from serendex.cli.terms import PATH, document_in, term_in
 
 _TERM = "term"
@@ -50,7 +50,7 @@ def evaluate_terms(
             typed = evaluate_typing(suggester, (document_in(row, fields) for row in rows), engine=engine)
             summary, page = typed.summary(), typing_report(typed, title)
     print_json(summary)
-    out.write_text(page, encoding="utf-8")
+    save_report(out, page)
     log.info("Wrote %s", out)
 
 
