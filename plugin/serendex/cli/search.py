@@ -111,6 +111,7 @@ def discover(**arguments: Any) -> "Results":
 
 @click.command()
 @click.argument("id")
+@click.option("--within", metavar="INDEX", help="Its own index, where several behind an alias have this ID.")
 @click.option("--strength", default=0.0, help="Above 0, favour the surprising neighbours.")
 @_finds_hits(needs_model=False)
 def similar(**arguments: Any) -> "Results":

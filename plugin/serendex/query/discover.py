@@ -1,13 +1,12 @@
 """`discover`: the most surprising documents, spread across topics and free of near-duplicates."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from math import hypot
 
 from serendex.query.bodies import Body, as_list
+from serendex.query.duplicates import distinct
 from serendex.query.results import Filter, Hit, Results, Source, fetch, paging, these_documents
 from serendex.query.similar import topics_of
 from serendex.query.target import Fields, Target, locate
@@ -26,8 +25,9 @@ _POOL = 1000  # All picks come from this many of the most surprising documents.
 _CANDIDATES_PER_PICK = 6  # Nearly always enough; the rest of the pool is read when they are too much alike.
 _JITTER = 0.05  # How much surprise a seed may trade for variety.
 _SAME_TOPICS = 0.9  # Cosine of two mixtures.
-_SAME_TEXT = 0.5  # Jaccard index of two texts' letter trigrams, which suits unspaced scripts too.
-_COMPARED_CHARACTERS = 500
+# Boilerplate is learnt from this many documents, whose scores are too low for copies of a pick.
+_ORDINARY_SAMPLE = 100
+_MAX_ORDINARY = 0.9
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,8 @@ def discover(
     end = offset + size
     candidates = _candidates(cluster, target, filters, seed, first=end * _CANDIDATES_PER_PICK)
     current = (hit for hit in candidates if _score_is_current(hit, target))
-    picks = list(islice(_spread(_distinct(current), target.prefix), end + 1))
+    different = distinct(current, ordinary=lambda: _ordinary(cluster, target, filter))
+    picks = list(islice(_spread(different, target.prefix), end + 1))
     more = len(picks) > end
     return Discoveries(
         len(picks[:end]), not more, _with_sources(cluster, target, picks[offset:end], source), more
@@ -115,18 +116,33 @@ def _candidates(
         yield from fetch(cluster, target, {**body, "from": first, "size": _POOL - first}, source).hits
 
 
+def _ordinary(cluster: Cluster, target: Target, filter: Filter) -> list[Hit]:
+    """A sample of unsurprising documents. It is taken by score, as index order may follow seller or date."""
+    filters = [{"range": {f"{target.prefix}.score": {"lt": _MAX_ORDINARY}}}, *as_list(filter)]
+    query = {"bool": {"should": [_by_surprise(target)], "filter": filters}}
+    body = {"query": query, "size": _ORDINARY_SAMPLE, "track_total_hits": False}
+    return fetch(cluster, target, body, source=False).hits
+
+
+def _by_surprise(target: Target) -> Clause:
+    if target.rank_features:
+        return {"rank_feature": {"field": f"{target.prefix}.rank", "linear": {}}}
+    return {"function_score": {"functions": [_exact_score(target)]}}
+
+
+def _exact_score(target: Target) -> Clause:
+    return {"field_value_factor": {"field": f"{target.prefix}.score", "missing": 0}}
+
+
 def _pool(target: Target, filters: list[Clause], seed: int | None, random_by: str) -> Body:
     """The rank feature finds the top without visiting every match, and the rescore restores precision."""
-    score = {"field_value_factor": {"field": f"{target.prefix}.score", "missing": 0}}
-    rank = {"rank_feature": {"field": f"{target.prefix}.rank", "linear": {}}}
-    top = rank if target.rank_features else {"function_score": {"functions": [score]}}
-    functions: list[Clause] = [score]
+    functions = [_exact_score(target)]
     if seed is not None:
         functions.append({"random_score": {"seed": seed % 2**31, "field": random_by}, "weight": _JITTER})
     exact = {"function_score": {"functions": functions, "score_mode": "sum"}}
     rescore = rescore_step(exact, window=_POOL, mode="total")
     rescore["query"]["query_weight"] = 0
-    query = {"bool": {"must": [top], "filter": filters}}
+    query = {"bool": {"must": [_by_surprise(target)], "filter": filters}}
     return {"query": query, "rescore": rescore, "track_total_hits": False}
 
 
@@ -137,24 +153,6 @@ def _score_is_current(hit: Hit, target: Target) -> bool:
         return True
     has_text = any(values_of(hit.source, field) for field in installed.fields)
     return not has_text or text_matches(hit.source, installed)
-
-
-def _distinct(hits: Iterable[Hit]) -> Iterator[Hit]:
-    """The hits whose text does not nearly repeat an earlier one's."""
-    bits: dict[str, int] = {}
-    kept: list[int] = []  # Sets of trigrams as bit masks, since every pair is compared.
-    for hit in hits:
-        mask = sum(1 << bits.setdefault(trigram, len(bits)) for trigram in _trigrams(hit.text))
-        if all((mask & other).bit_count() <= _SAME_TEXT * (mask | other).bit_count() for other in kept):
-            kept.append(mask)
-            yield hit
-
-
-def _trigrams(text: str) -> set[str]:
-    text = unicodedata.normalize("NFKC", text[:_COMPARED_CHARACTERS]).casefold()
-    # Digits are left out: sizes and model numbers are what tells one listing of a product from the next.
-    words = [f" {word} " for word in re.findall(r"[^\W\d_]+", text)]
-    return {word[start : start + 3] for word in words for start in range(len(word) - 2)}
 
 
 def _spread(hits: Iterable[Hit], prefix: str) -> Iterator[Hit]:

@@ -7,7 +7,7 @@ from typing import Any
 from serendex.query.bodies import as_list
 from serendex.query.results import Filter, Hit, Results, Source, fetch, paging, these_documents
 from serendex.query.target import Fields, Target, locate
-from serendex_indexer.cluster.connection import Client
+from serendex_indexer.cluster.connection import Client, Cluster
 from serendex_indexer.fields import values_of
 from serendex_indexer.matching import any_of
 from serendex_indexer.multiplier import Boost, Clause, rescore_step
@@ -41,6 +41,7 @@ def similar(
     id: str,
     *,
     index: str | Target,
+    within: str | None = None,
     fields: Fields = None,
     strength: float = 0,
     size: int = 10,
@@ -57,6 +58,7 @@ def similar(
         client: An Elasticsearch or OpenSearch client, a connection, or a URL.
         id: The `_id` of the document to start from.
         index: The index or alias to search.
+        within: The document's own index (a hit's `index`), where several behind an alias have its id.
         fields: The text fields; `title^2` weighs one. By default, those that the installed model scores.
         strength: Above 0, the most surprising neighbour's score is multiplied by `1 + strength`.
         size: How many hits to return.
@@ -70,20 +72,13 @@ def similar(
 
     Raises:
         NoSuchDocumentError: No document has that id.
-        InputError: An option is out of range, or the index lacks one of the fields.
+        InputError: An option is out of range, the index lacks one of the fields, or the id is ambiguous.
         ClusterError: The cluster refused the search, or answered only in part.
     """
     page = paging(size, offset)
     cluster, target = locate(client, index, fields, prefix)
     boost = Boost(strength, target.prefix).gentle
-    # A search, unlike a GET, also finds it behind an alias of many indices and under custom routing.
-    lookup = {"query": {"ids": {"values": [str(id)]}}, "size": 1}
-    found = fetch(cluster, target, lookup, [f"{target.prefix}.topics", f"{target.prefix}.model"])
-    if not found.hits:
-        raise NoSuchDocumentError(
-            f"{target.index} has no document with the id {id!r}; take one from a search's hits"
-        )
-    origin = found.hits[0]
+    origin = _find_origin(cluster, target, str(id), within)
     words, steps = target.matcher.like(origin.texts), []
     if topics := _shared_topics(origin.source, target, _TOPIC_WEIGHT):
         steps.append(rescore_step({"bool": {"should": [{"match_all": {}}, topics]}}, window=_WINDOW))
@@ -99,6 +94,29 @@ def similar(
     if near.total < _FEW_NEIGHBOURS and (faint := _shared_topics(origin.source, target, _TOPICS_ONLY_WEIGHT)):
         near = neighbours(any_of([words, faint]))
     return Neighbours(near.total, near.exact, near.hits, replace(origin, source={}))
+
+
+def _find_origin(cluster: Cluster, target: Target, id: str, within: str | None) -> Hit:
+    """A search, unlike a GET, also finds it behind an alias of many indices and under custom routing."""
+    there = [{"term": {"_index": within}}] if within else []
+    lookup = {"query": {"bool": {"filter": {"ids": {"values": [id]}}, "should": there}}, "size": 2}
+    hits = fetch(cluster, target, lookup, [f"{target.prefix}.topics", f"{target.prefix}.model"]).hits
+    if hits and hits[0].index == within:
+        return hits[0]
+    if hits and within:
+        # Once a copy has replaced that index behind the alias, the id alone names the document.
+        others = fetch(cluster, target, {"query": there[0], "size": 1}, source=False).hits
+        hits = [] if others and others[0].index == within else hits
+    if not hits:
+        raise NoSuchDocumentError(
+            f"{target.index} has no document with the id {id!r}; take one from a search's hits"
+        )
+    if hits[0].index != hits[-1].index:
+        raise InputError(
+            f"{hits[0].index} and {hits[-1].index} both have a document with the id {id!r}; "
+            "name its index in `within`"
+        )
+    return hits[0]
 
 
 def topics_of(source: Mapping[str, Any], prefix: str) -> dict[str, float]:

@@ -108,6 +108,8 @@ class ServedIndex:
         self._version, self.problem = version, None
 
     def _resolve(self) -> None:
+        # Asked for mappings, a starting node says that the index is missing. A search gets a 503.
+        reading.count(self._probing, self.name, {"match_none": {}})
         fields = self._settings.fields
         if not fields and not installation(self._probing, self.name):
             raise _NoFieldsError(f"{self.name} has no surprise model to take the fields from; give `fields`")

@@ -53,6 +53,7 @@ class DiscoverQuery(HitsQuery):
 
 class SimilarQuery(HitsQuery):
     id: str = Field(min_length=1, max_length=_MAX_ID)
+    within: str | None = Field(None, max_length=_MAX_ID, description="The `index` of the hit with that id.")
     strength: Strength = 0
 
 
@@ -96,6 +97,7 @@ class Clash(BaseModel):
 
 class HitReply(BaseModel):
     id: str
+    index: str = Field(description="The index that holds it. Behind an alias, ids can repeat.")
     score: float
     surprise: float | None = Field(description="From 0 to 1; null for an unscored document.")
     fields: dict[str, Any]

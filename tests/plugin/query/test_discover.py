@@ -1,3 +1,6 @@
+import random
+from string import ascii_lowercase
+
 import pytest
 
 from serendex.query.discover import discover
@@ -6,7 +9,7 @@ from serendex_indexer.processor import Processor
 from tests.support.corpus import surprise_model
 from tests.support.dialect import without_sequence_numbers
 from tests.support.jobs import create, put, write
-from tests.support.shop import CHEAP, fill, filled, ids, snacks, surprise
+from tests.support.shop import CHEAP, FLAVOURS, fill, filled, ids, snacks, surprise
 
 SNACKS = snacks(3000)
 
@@ -98,3 +101,43 @@ def test_dynamically_mapped_scores_are_enough(cluster, index):
     assert discover(cluster, index=index).hits[0].surprise == max(
         snack.get("surprise", {}).get("score", 0) for snack in SNACKS.values()
     )
+
+
+NOTE = "Ships within two working days from our warehouse. Returns are free for thirty days after delivery. "
+JAPANESE_NOTE = "ご注文から二営業日以内に倉庫より発送いたします。返品は到着後三十日間無料で承ります。"
+LAYOUTS = {
+    "in its own field": lambda name, seller: {"title": name, "body": NOTE},
+    "after the name": lambda name, seller: {"title": f"{name}. {NOTE}"},
+    "long and first": lambda name, seller: {"title": f"{NOTE * 8} {name}"},
+    "in Japanese": lambda name, seller: {"title": f"{name}。{JAPANESE_NOTE}"},
+    "one for each seller": lambda name, seller: {"title": f"{name}. {seller}"},
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_shared_boilerplate_makes_no_duplicate_and_hides_none(cluster, index, layout):
+    draw = random.Random(0)
+
+    def words(count):
+        return " ".join("".join(draw.choices(ascii_lowercase, k=6)) for _ in range(count))
+
+    sellers, names = [words(20) for _ in range(8)], [words(3) for _ in range(400)]
+    documents = {
+        name: {**LAYOUTS[layout](name, sellers[at // 50]), "surprise": surprise(draw.uniform(0.01, 0.9))}
+        for at, name in enumerate(names)
+    }
+    surprising = names[::10]
+    for at, name in enumerate(surprising):
+        documents[name]["surprise"] = surprise(0.99)
+        variant = LAYOUTS[layout](f"{name} XL 12", sellers[at // 5])
+        documents[f"variant {at}"] = {**variant, "surprise": surprise(0.96)}
+    fill(cluster, index, documents)
+    found = discover(cluster, index=index, fields=list(documents[names[0]])[:-1], size=100)
+    assert sorted(ids(found)) == sorted(surprising)
+
+
+def test_many_variants_of_a_long_title_are_not_taken_for_boilerplate(cluster, index):
+    title = "Inflatable unicorn horn for cats, with an elastic strap and a gift box, scented with"
+    variants = {name: {"title": f"{title} {name}", "surprise": surprise(0.99)} for name in FLAVOURS}
+    fill(cluster, index, snacks(200) | variants)
+    assert len(variants.keys() & ids(discover(cluster, index=index, size=100))) == 1

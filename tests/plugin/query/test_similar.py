@@ -1,6 +1,7 @@
 import pytest
 
 from serendex.query.similar import NoSuchDocumentError, similar
+from serendex_models.errors import InputError
 from tests.support.shop import fill, ids, surprise
 
 MIXTURES = {
@@ -42,3 +43,20 @@ def test_an_index_without_a_model_has_neighbours_by_words(cluster, index):
     titles = ["plain crackers", "mango chips", "lime chips"]
     fill(cluster, index, {title: {"title": title, "number": len(title)} for title in titles}, prefix=None)
     assert ids(similar(cluster, "lime chips", index=index, fields=["title", "number"])) == ["mango chips"]
+
+
+def test_an_id_that_repeats_behind_an_alias_needs_its_index(cluster, index, run, url):
+    titles = {"a": {"1": "potato chips", "2": "corn chips"}, "b": {"1": "red guitar", "3": "blue guitar"}}
+    for name, some in titles.items():
+        fill(cluster, f"{index}-{name}", {id: {"title": title} for id, title in some.items()})
+        cluster.request("PUT", f"/{index}-{name}/_alias/{index}")
+    assert [ids(similar(cluster, "1", index=index, within=f"{index}-{name}")) for name in "ab"] == [
+        ["2"],
+        ["3"],
+    ]
+    assert "blue guitar" in run("similar", 1, "--index", index, "--within", f"{index}-b", "--url", url).stdout
+    with pytest.raises(InputError, match=r"both have a document.*`within`"):
+        similar(cluster, "1", index=index)
+    with pytest.raises(NoSuchDocumentError):
+        similar(cluster, "3", index=index, within=f"{index}-a")
+    assert similar(cluster, "3", index=index, within="replaced-by-a-copy").origin.text == "blue guitar"

@@ -81,7 +81,7 @@ def search_routes(backend: Backend, index: ServedIndex, visibility: Visibility) 
     async def similar(query: Annotated[schemas.SimilarQuery, Query()]) -> schemas.SimilarReply:
         """The documents most like one; a strength above 0 favours the surprising ones."""
         target = index.available()
-        options = query.model_dump(include={"strength", "size", "offset"})
+        options = query.model_dump(include={"strength", "size", "offset", "within"})
 
         def work() -> schemas.SimilarReply:
             found = run_similar(cluster, query.id, index=target, source=source, **options)
@@ -97,7 +97,9 @@ def _hit(hit: results.Hit, target: Target, model: "SurpriseModel | None") -> sch
     # An engine stores lone surrogates, which UTF-8 cannot carry.
     fields = json.loads(json.dumps(hit.source | hit.texts, ensure_ascii=False).encode(errors="replace"))
     clash = _clash(hit.texts, model, target.scored) if model and hit.surprise else None
-    return schemas.HitReply(id=hit.id, score=hit.score, surprise=hit.surprise, fields=fields, clash=clash)
+    return schemas.HitReply(
+        id=hit.id, index=hit.index, score=hit.score, surprise=hit.surprise, fields=fields, clash=clash
+    )
 
 
 def _clash(texts: Mapping[str, str], model: "SurpriseModel", scored: Sequence[str]) -> Clash | None:
