@@ -2,12 +2,15 @@
 
 import argparse
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import Bench
-from benchmarks.ranking import boost, rescue, similar
+from benchmarks.ranking import boost, placement, rescue, similar
 
 REPORTS = {
+    "placement": placement.report,
+    "placement-train": partial(placement.report, split="train"),
     "boost": boost.report,
     "window": boost.window_report,
     "similar": similar.report,

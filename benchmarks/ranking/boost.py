@@ -15,26 +15,24 @@ from serendex_indexer.multiplier import STRENGTH, THRESHOLD
 from serendex_models.surprise.model import SurpriseModel
 from serendex_models.surprise.train.training import train_surprise
 
-STRENGTHS = (0, 0.05, 0.1, STRENGTH, 0.5, 1)
+STRENGTHS = (0, 0.1, STRENGTH, 0.5, 1)
 
 Row = dict[str, Any]
-# From an index, a field, a text, filters and a strength to the sources of the top ten.
-Searcher = Callable[[Bench, str, str, str, list[Row], float], list[Row]]
+# From an index, a body and a strength to the sources of the top ten.
+Searcher = Callable[[Bench, str, Row, float], list[Row]]
 
 
-def by_boost(
-    bench: Bench, index: str, field: str, text: str, filters: list[Row], strength: float
-) -> list[Row]:
-    body = {"query": {"bool": {"must": {"match": {field: text}}, "filter": filters}}}
+def matching(field: str, text: str, *filters: Row) -> Row:
+    return {"query": {"bool": {"must": {"match": {field: text}}, "filter": list(filters)}}}
+
+
+def by_boost(bench: Bench, index: str, body: Row, strength: float) -> list[Row]:
     reply = reading.search(bench.cluster, index, boost(body, strength=strength))
     return [hit["_source"] for hit in reply["hits"]["hits"]]
 
 
-def by_search(
-    bench: Bench, index: str, field: str, text: str, filters: list[Row], strength: float
-) -> list[Row]:
-    found = search(bench.cluster, text, index=index, fields=field, filter=filters, strength=strength)
-    return [hit.source for hit in found.hits]
+def by_search(bench: Bench, index: str, body: Row, strength: float) -> list[Row]:
+    return [hit.source for hit in search(bench.cluster, body=body, index=index, strength=strength).hits]
 
 
 def report(bench: Bench) -> Iterator[str]:
@@ -46,10 +44,10 @@ def report(bench: Bench) -> Iterator[str]:
     cranfield = indexed(bench, abstracts, model, field="text")
     yield "| Through | Strength | Real surprises in ten | New hits | Of those, real | Cranfield nDCG@10 |"
     yield "|---|---|---|---|---|---|"
-    for name, searcher in {"`boost`": by_boost, "`search`": by_search}.items():
+    for name, searcher in {"`search`": by_search, "`boost`": by_boost}.items():
         tops = [
             [
-                searcher(bench, foods, "title", query, [{"term": {"query": query}}], strength)
+                searcher(bench, foods, matching("title", query, {"term": {"query": query}}), strength)
                 for query in queries
             ]
             for strength in STRENGTHS
@@ -78,7 +76,7 @@ def window_report(bench: Bench) -> Iterator[str]:
         return [reading.search(bench.cluster, foods, body)["hits"]["hits"] for body in bodies]
 
     exact = tops(exhaustive=True)
-    yield "| Form | Lifted hits in ten | Their mean surprise | Hits of the exhaustive top ten |"
+    yield "| Form | Hits over 0.9 in ten | Their mean surprise | Hits of the exhaustive top ten |"
     yield "|---|---|---|---|"
     for name, found in {"Default": tops(), "`exhaustive=True`": exact}.items():
         surprises = [hit["_source"]["surprise"]["score"] for hits in found for hit in hits]
@@ -97,7 +95,7 @@ def relevance(bench: Bench, index: str, searcher: Searcher, strength: float) -> 
         grades[row["query_id"]][row["doc_id"]] = row["relevance"]
 
     def ndcg(query: Row) -> float:
-        graded, top = grades[query["id"]], searcher(bench, index, "text", query["text"], [], strength)
+        graded, top = grades[query["id"]], searcher(bench, index, matching("text", query["text"]), strength)
         best = sorted(graded.values(), reverse=True)[:10]
         return dcg([graded.get(row["id"], 0) for row in top]) / dcg(best)
 

@@ -1,10 +1,11 @@
 """The boost formula as query clauses, for `boost`, the searches and the stored search template.
 
-    strength > 0:  relevance × (1 + GAIN × strength × lift)
+    strength > 0:  relevance × max(1, min(lift + gain, 1 + gain × lift)), where gain = GAIN × strength
     strength < 0:  relevance × (1 + |strength| × (1 − surprise))
 
 The lift is ln(surprise / THRESHOLD) / ln(1 / THRESHOLD). It runs almost straight from 0 at THRESHOLD to 1 at
-a surprise of 1, and is 0 below THRESHOLD.
+a surprise of 1, and is 0 below THRESHOLD. So the most surprising hit gets 1 + gain. Up to a gain of 1, more
+strength lifts more documents, from 3% at the default to 10%; beyond that it lifts the same ones further.
 
 The multiplier is never under 1, and is exactly 1 for an unscored document. So a hit inside a rescore window
 never falls behind one outside it, which keeps paging exact across the window's edge.
@@ -23,11 +24,10 @@ Form = Literal["multiply", "saturation", "log", "sigmoid", "linear"]
 STRENGTH = 0.2
 MAX_STRENGTH = 1000
 
-# Both were chosen on the judged foods of benchmarks/ranking/boost.py. Under the threshold few documents are
-# real surprises. The gain lets the default strength double a score, which outweighs what BM25 takes from a
-# title for the extra words that make it surprising.
+# Both were chosen on the foods of benchmarks/ranking/boost.py. Under the threshold few documents are real
+# surprises. With this gain, the default strength gives surprises under three of a broad query's first ten.
 THRESHOLD = 0.9
-GAIN = 5
+GAIN = 1.5
 
 # The default strength gets the smallest window, whose cost is small beside the query's own.
 _WINDOW_PER_STRENGTH = 500
@@ -35,7 +35,7 @@ _SMALLEST_WINDOW = 100
 _LARGEST_WINDOW = 1000
 
 # The engine refuses a negative function value, which rounding could produce at the threshold itself.
-_LOWEST_LIFTED = THRESHOLD + 1e-5
+_MARGIN = 1e-5
 
 # No built-in function both falls as a field rises and accepts an index that lacks the field.
 _ORDINARINESS = (
@@ -87,9 +87,14 @@ class Boost:
         return replace(self, gain=1)
 
     @property
+    def threshold(self) -> float:
+        """The surprise from which a hit rises."""
+        return float(round(THRESHOLD ** min(self.gain * self.strength, 1), 6))
+
+    @property
     def lift_weight(self) -> float:
         """The weight of `lift_function`."""
-        return round(self.gain * self.strength / -math.log(THRESHOLD), 6)
+        return round(max(self.gain * self.strength, 1) / -math.log(THRESHOLD), 6)
 
     def rescore(self, among: Clause | None = None, *, window: int | None = None) -> Clause:
         """A rescore step that boosts each shard's best hits."""
@@ -109,7 +114,8 @@ class Boost:
     def _multiplier(self, among: Clause | None) -> Clause:
         functions: list[Clause]
         if self.strength >= 0:
-            functions = [{"weight": 1}, {**lift_function(self.prefix, among), "weight": self.lift_weight}]
+            lift = lift_function(self.prefix, among, self.threshold)
+            functions = [{"weight": 1}, {**lift, "weight": self.lift_weight}]
         else:
             params = {"field": f"{self.prefix}.score", "strength": -self.strength}
             functions = [{"script_score": {"script": {"source": _ORDINARINESS, "params": params}}}]
@@ -120,13 +126,13 @@ class Boost:
         return {"rank_feature": {"field": f"{self.prefix}.rank", "boost": self.strength, **shape}}
 
 
-def lift_function(prefix: str, among: Clause | None) -> Clause:
-    """ln(surprise / THRESHOLD) for the surprising hits. It needs no script, and accepts an unmapped field."""
+def lift_function(prefix: str, among: Clause | None, threshold: float = THRESHOLD) -> Clause:
+    """ln(surprise / threshold) for the surprising hits. It needs no script, and accepts an unmapped field."""
     field = f"{prefix}.score"
-    surprising = {"range": {field: {"gte": _LOWEST_LIFTED}}}
+    surprising = {"range": {field: {"gte": round(threshold + _MARGIN, 6)}}}
     return {
         "filter": {"bool": {"filter": [surprising, among]}} if among else surprising,
-        "field_value_factor": {"field": field, "factor": 1 / THRESHOLD, "modifier": "ln", "missing": 1},
+        "field_value_factor": {"field": field, "factor": 1 / threshold, "modifier": "ln", "missing": 1},
     }
 
 

@@ -1,11 +1,12 @@
 """The search template that `install` stores, so that applications in any language get boosted results."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from serendex_indexer.matching import Matcher, searchable_fields
-from serendex_indexer.multiplier import STRENGTH, Boost, Clause, lift_function, rescore_step
+from serendex_indexer.multiplier import GAIN, STRENGTH, THRESHOLD, Boost, Clause, lift_function, rescore_step
 
 
 def template_id(index: str) -> str:
@@ -22,12 +23,10 @@ def template(
     matcher = Matcher.of(fields, (field for each in mappings for field in searchable_fields(each)))
     window = Boost(STRENGTH, prefix).window
     among = matcher.all_words("{{text}}") if matcher.lexical else None
+    step = rescore_step(_multiplier(prefix, among), window=window)
     with_text = {
         "query": _filtered(matcher.all_words_first("{{text}}")),
-        "rescore": {
-            **rescore_step(_multiplier(prefix, among), window=window),
-            "window_size": "<window_size>",
-        },
+        "rescore": {"window_size": "<window_size>", "query": {**step["query"], "rescore_query_weight": GAIN}},
     }
     # With no text all hits tie, so the multiplier is the whole ranking and no window would do.
     without_text = {"query": _filtered(_multiplier(prefix, None))}
@@ -40,10 +39,17 @@ def template(
 
 
 def _multiplier(prefix: str, among: Clause | None) -> Clause:
-    """Mustache cannot multiply, so 1 + scale × x is written as scale × (1 / scale + x)."""
-    scale = Boost(1, prefix).lift_weight
-    functions = [{"weight": 1 / scale}, {**lift_function(prefix, among), "weight": "<strength>"}]
-    return {"function_score": {"functions": functions, "score_mode": "sum", "boost": scale}}
+    """`Boost`'s multiplier, divided by GAIN. Mustache has no arithmetic, so the engine does all of it."""
+    scale, lift = 1 / -math.log(THRESHOLD), lift_function(prefix, among)
+    product = _summed([{"weight": 1 / GAIN / scale}, {**lift, "weight": "<strength>"}], boost=scale)
+    least = _summed(
+        [{"weight": "<strength>"}, {**lift, "weight": scale / GAIN}], query=product, boost_mode="min"
+    )
+    return _summed([{"weight": 1 / GAIN}], query=least, boost_mode="max")
+
+
+def _summed(functions: list[Clause], **settings: Any) -> Clause:
+    return {"function_score": {"functions": functions, "score_mode": "sum", **settings}}
 
 
 def _filtered(query: Clause) -> Clause:

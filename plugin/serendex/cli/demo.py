@@ -7,6 +7,7 @@ import click
 
 from serendex.cli.options import Connect, cluster_options
 from serendex.cli.output import print_table
+from serendex.cli.search import LIFTED_NOTE, marked_surprise
 
 if TYPE_CHECKING:
     from serendex.demo.preparation import Demo
@@ -87,13 +88,17 @@ def _show_highest(cluster: "Cluster", index: str) -> None:
 def _show_searches(cluster: "Cluster", index: str) -> None:
     from serendex.query.search import search
 
-    plain = search(cluster, _QUERY, index=index, strength=0, size=_ROWS)
-    boosted = search(cluster, _QUERY, index=index, size=_ROWS)
+    plain = search(cluster, _QUERY, index=index, strength=0)
+    placed = search(cluster, _QUERY, index=index)
     click.echo(f'\nSearch for "{_QUERY}"\n')
     print_table(
-        ["Plain", "Surprise", "Boosted", "Surprise"],
-        ([a.text, a.surprise, b.text, b.surprise] for a, b in zip(plain.hits, boosted.hits, strict=True)),
+        ["Plain", "Surprise", "With Serendex", "Surprise"],
+        (
+            [a.text, a.surprise, b.text, marked_surprise(b)]
+            for a, b in zip(plain.hits, placed.hits, strict=True)
+        ),
     )
+    click.echo(LIFTED_NOTE)
 
 
 def _show_suggestions(foods: "Demo") -> None:

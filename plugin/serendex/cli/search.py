@@ -15,8 +15,9 @@ from serendex_indexer.multiplier import STRENGTH, Form
 from serendex_models.errors import InputError
 
 if TYPE_CHECKING:
-    from serendex.query.results import Results
+    from serendex.query.results import Hit, Results
 
+LIFTED_NOTE = "* lifted for its surprise"
 _SHOWN_CHARACTERS = 200
 
 log = logging.getLogger("serendex")
@@ -66,7 +67,9 @@ def _finds_hits(*, needs_model: bool) -> Command:
 @click.command()
 @click.argument("text")
 @click.option(
-    "--strength", default=STRENGTH, help="0 is the plain search; below 0, ordinary hits come first."
+    "--strength",
+    default=STRENGTH,
+    help="Higher lifts more; 0 is the plain search; below 0, ordinary hits first.",
 )
 @click.option(
     "--terms",
@@ -77,7 +80,7 @@ def _finds_hits(*, needs_model: bool) -> Command:
 @click.option("--partial", is_flag=True, help="Also list the documents with only some of the words.")
 @_finds_hits(needs_model=False)
 def search(terms: Path | None, **arguments: Any) -> "Results":
-    """Search an index, with surprising documents lifted."""
+    """Search an index, with a few surprises placed among the first ten hits."""
     from serendex.query.search import search
 
     if terms:
@@ -152,7 +155,12 @@ def _print(results: "Results", as_json: bool) -> None:
         print_json_lines(asdict(hit) for hit in results.hits)
     else:
         rows = [
-            (hit.score, "-" if hit.surprise is None else hit.surprise, hit.id, hit.text[:_SHOWN_CHARACTERS])
-            for hit in results.hits
+            (hit.score, marked_surprise(hit), hit.id, hit.text[:_SHOWN_CHARACTERS]) for hit in results.hits
         ]
         print_table(("score", "surprise", "id", "text"), rows)
+        if any(hit.lifted for hit in results.hits):
+            log.info(LIFTED_NOTE)
+
+
+def marked_surprise(hit: "Hit") -> str:
+    return "-" if hit.surprise is None else f"{hit.surprise:.2f}{'*' if hit.lifted else ''}"

@@ -22,6 +22,7 @@ _OPERATOR_OPTIONS = {
     "simple_query_string": "default_operator",
 }
 _KEYED_BY_FIELD = ("match", "match_bool_prefix")
+_NAMING_FIELDS = ("combined_fields", "multi_match", "query_string", "simple_query_string")
 _OTHER_RANKING_QUERIES = (
     "knn",
     "more_like_this",
@@ -91,9 +92,25 @@ def all_words_filter(query: Mapping[str, Any] | None) -> Clause | None:
     return None
 
 
+def searched_fields(query: Mapping[str, Any] | None) -> list[str]:
+    """The fields that a query's full-text parts name."""
+    names: list[str] = []
+    for kind, settings in scoring_queries(query):
+        if kind in _NAMING_FIELDS:
+            names += as_list(settings.get("fields") or settings.get("default_field"))
+        elif kind in _OPERATOR_OPTIONS:
+            names += settings
+    return list(dict.fromkeys(name.partition("^")[0] for name in names))
+
+
 def sorts_by_score(sort: Any) -> bool:
     """Whether a higher score moves a hit up. With no sort it does."""
     return not sort or any(_score_order(key) == "desc" for key in as_list(sort))
+
+
+def sorts_by_score_first(sort: Any) -> bool:
+    """Whether any other sort keys only break ties."""
+    return sorts_by_score_alone(as_list(sort)[:1])
 
 
 def sorts_by_score_alone(sort: Any) -> bool:

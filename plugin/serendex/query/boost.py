@@ -42,12 +42,13 @@ def boost(
 ) -> Search:
     """Rewrite a search so that surprising documents rank higher. No request is sent.
 
-    Only hits that hold every word of the query and score over 0.9 rise. The others keep their order.
+    Only hits that hold every word of the query and are surprising rise. The others keep their order.
 
     Args:
         body: A search body, or an `elasticsearch.dsl` search. An earlier boost in it is replaced.
-        strength: The most surprising hit's score is multiplied by `1 + 5 × strength`. 0 is the plain search,
-            and below 0 ordinary documents rise instead.
+        strength: The most surprising hit's score is multiplied by `1 + 1.5 × strength`. At the default, hits
+            rise from a surprise of 0.97, and at 2/3 or more from 0.9. 0 is the plain search, and below 0
+            ordinary documents rise instead.
         form: Any form but "multiply" adds a `rank_feature` query's score, with `strength` as its boost.
         exhaustive: Boost every match, and not only each shard's best. A scroll needs this.
         prefix: The prefix that the model was installed with.

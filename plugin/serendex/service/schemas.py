@@ -100,6 +100,7 @@ class HitReply(BaseModel):
     index: str = Field(description="The index that holds it. Behind an alias, ids can repeat.")
     score: float
     surprise: float | None = Field(description="From 0 to 1; null for an unscored document.")
+    lifted: bool = Field(False, description="Whether `/search` brought it here for its surprise.")
     fields: dict[str, Any]
     clash: Clash | None = None
 

@@ -34,6 +34,16 @@ def test_commands_print_what_the_functions_find(run, url, shop, words, function,
     assert [row.split(maxsplit=3)[2:] for row in table[1:]] == [[hit.id, hit.text] for hit in expected]
 
 
+def test_search_says_which_hits_were_lifted(run, url, cluster, index):
+    plain = {str(number): {"title": "chips", "surprise": surprise(0.1)} for number in range(12)}
+    fill(cluster, index, plain | {"odd": {"title": "cappuccino chips", "surprise": surprise(1.0)}})
+    options = ["search", "chips", "--url", url, "--index", index]
+    table, lines = run(*options), run(*options, "--json").stdout.splitlines()
+    assert [row.split()[1:3] for row in table.stdout.splitlines() if "*" in row] == [["1.00*", "odd"]]
+    assert "* lifted" in table.stderr
+    assert [hit["id"] for hit in map(json.loads, lines) if hit["lifted"]] == ["odd"]
+
+
 def test_commands_find_the_installed_prefix(run, url, cluster, index):
     fill(
         cluster,
@@ -42,7 +52,7 @@ def test_commands_find_the_installed_prefix(run, url, cluster, index):
         prefix="odd",
     )
     lines = run("search", "chips", "--url", url, "--index", index, "--json").stdout.splitlines()
-    assert [json.loads(line)["surprise"] for line in lines] == [0.99, 0.1]
+    assert [json.loads(line)["surprise"] for line in lines] == [0.1, 0.99]
 
 
 def test_without_a_model_search_warns_and_discover_refuses(run, url, cluster, index):

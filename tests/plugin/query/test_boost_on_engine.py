@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from serendex.query.boost import boost
-from serendex.query.search import search
+from serendex.query.results import filtered
 from serendex_indexer.install.search_template import template, template_id
+from serendex_indexer.matching import Matcher
 from serendex_models.errors import ClusterError
 from tests.support.jobs import create, put
 from tests.support.shop import FLAVOURS, fill, filled, snacks, surprise
@@ -83,7 +84,8 @@ def multiplier(id, strength):
         return 1
     if strength < 0:
         return 1 - strength * (1 - score)
-    return 1 + 5 * strength * max(0, math.log(score / 0.9) / math.log(1 / 0.9))
+    lift, gain = max(0, math.log(score / 0.9) / math.log(1 / 0.9)), 1.5 * strength
+    return max(1, min(lift + gain, 1 + gain * lift))
 
 
 def mean_surprise(reply):
@@ -116,7 +118,7 @@ def test_strength_zero_is_the_original_order(ask, body):
     assert ask(boost(body, strength=0))["hits"] == ask(body)["hits"]
 
 
-@pytest.mark.parametrize("strength", [0.2, 3, -0.5])
+@pytest.mark.parametrize("strength", [0.2, 0.5, 3, -0.5])
 @pytest.mark.parametrize("exhaustive", [False, True])
 def test_scores_follow_the_formula(ask, strength, exhaustive):
     body = {"query": {"match": {"title": "popcorn"}}, "size": ALL}
@@ -130,13 +132,20 @@ def test_scores_follow_the_formula(ask, strength, exhaustive):
 @pytest.mark.parametrize("form", ["multiply", "saturation", "log", "sigmoid", "linear"])
 def test_each_form_lifts_surprising_documents(ask, form):
     body = {"query": {"match": {"title": "chips"}}, "size": 20}
-    assert mean_surprise(ask(boost(body, form=form))) > mean_surprise(ask(body)) + 0.15
+    assert mean_surprise(ask(boost(body, form=form, strength=1))) > mean_surprise(ask(body)) + 0.15
+
+
+def test_the_default_leaves_most_of_a_broad_querys_page_and_more_strength_takes_more(ask):
+    body = {"query": {"match": {"title": "chips"}}}
+    plain = set(ids(ask(body)))
+    default, more = (len(set(ids(ask(boost(body, strength=each)))) - plain) for each in (0.2, 0.5))
+    assert 0 < default <= 3 < more
 
 
 @pytest.mark.parametrize("body", [{}, {"query": {"bool": {"filter": [CHEAP]}}}, {"query": CHEAP}])
 def test_where_all_hits_tie_the_most_surprising_of_all_come_first(ask, body):
     among = [surprise_of(id) or 0 for id, snack in SNACKS.items() if not body or snack["price"] < 10]
-    assert [surprise_of(id) for id in ids(ask(boost(body)))] == sorted(among, reverse=True)[:10]
+    assert [surprise_of(id) for id in ids(ask(boost(body, strength=1)))] == sorted(among, reverse=True)[:10]
 
 
 @pytest.mark.parametrize("sort", [["_score", "number"], [{"_score": {"order": "desc"}}, "number"]])
@@ -207,7 +216,7 @@ WORDS = "mango chips"
 )
 def test_only_surprising_hits_with_all_the_words_move(ask, query, exhaustive):
     body = {"query": query, "size": ALL}
-    plain, boosted = scores(ask(body)), scores(ask(boost(body, exhaustive=exhaustive)))
+    plain, boosted = scores(ask(body)), scores(ask(boost(body, strength=1, exhaustive=exhaustive)))
     surprising = {id for id in plain if (surprise_of(id) or 0) > 0.9}
     lifted = {id for id in surprising if set(WORDS.split()) <= set(SNACKS[id]["title"].split())}
     assert lifted and lifted != surprising
@@ -218,7 +227,7 @@ def test_only_surprising_hits_with_all_the_words_move(ask, query, exhaustive):
 def test_a_query_with_no_words_to_check_is_lifted_gently(ask):
     body = {"query": {"bool": {"should": [{"term": {"title": word}} for word in WORDS.split()]}}, "size": ALL}
     plain, boosted = scores(ask(body)), scores(ask(boost(body)))
-    assert 1.15 < max(boosted[id] / plain[id] for id in plain) < 1.2001
+    assert 1.1 < max(boosted[id] / plain[id] for id in plain) < 1.2001
 
 
 def test_names_and_inner_hits_of_the_users_queries_are_kept(cluster, index, ask):
@@ -230,7 +239,7 @@ def test_names_and_inner_hits_of_the_users_queries_are_kept(cluster, index, ask)
     body = {"query": {"nested": {"path": "parts", "query": match, "inner_hits": {}}}}
     plain, boosted = (ask(sent, index)["hits"]["hits"] for sent in (body, boost(body)))
     assert [hit.pop("_score") / was.pop("_score") for hit, was in zip(boosted, plain, strict=True)] == [
-        pytest.approx(1.9, abs=0.01),
+        pytest.approx(1.2, abs=0.01),
         1,
     ]
     assert boosted == plain
@@ -238,7 +247,7 @@ def test_names_and_inner_hits_of_the_users_queries_are_kept(cluster, index, ask)
 
 def test_words_spread_over_fields_count_as_all_the_words(ask):
     body = {"query": {"multi_match": {"query": "confidential chips", "fields": ["title", "cost"]}}}
-    assert mean_surprise(ask(boost(body))) > mean_surprise(ask(body)) + 0.15
+    assert mean_surprise(ask(boost(body, strength=1))) > mean_surprise(ask(body)) + 0.15
 
 
 @settings(max_examples=25)
@@ -252,7 +261,7 @@ def test_collapse_never_meets_a_rescore(ask):
     """The node refuses the two together, as Elasticsearch does before 8.15. It has no top-level knn."""
     knn = {"field": "embedding", "query_vector": [1.0, 0.0], "k": 20, "num_candidates": 50}
     body = {"query": {"match": {"title": "chips"}}, "collapse": {"field": "brand"}}
-    boosted = boost({**body, "knn": knn})
+    boosted = boost({**body, "knn": knn}, strength=1)
     assert boosted.pop("knn") == knn
     assert mean_surprise(ask(boosted)) > mean_surprise(ask(body))
     with pytest.raises(ClusterError, match="collapse"):
@@ -288,19 +297,28 @@ def test_an_index_without_the_fields_still_appears(cluster, shop, index, ask, op
         {"text": "mango lime basil popcorn", "size": 30},
         {"text": "chips", "strength": 0, "from": 95, "size": 20},
         {"text": "chips", "strength": 0.1, "filter": CHEAP},
+        {"text": "chips", "strength": 0.5, "window_size": 250, "size": 300},
+        {"text": "salt chips", "strength": 2, "window_size": 1000, "size": 300},
         {"text": 'chips"}}, \\ {{size}} \n <b>'},
         {"filter": CHEAP, "size": 3},
         {"text": "", "strength": 2},
     ],
 )
-def test_the_stored_template_ranks_as_search_does(cluster, shop, params):
+def test_the_stored_template_ranks_as_boost_does(cluster, shop, ask, params):
     name = template_id(shop)
     cluster.request("PUT", f"/_scripts/{name}", body=template(["title"], prefix="surprise"))
     try:
         reply = cluster.request("POST", f"/{shop}/_search/template", body={"id": name, "params": params})
     finally:
         cluster.request("DELETE", f"/_scripts/{name}")
-    options = {{"from": "offset"}.get(key, key): value for key, value in params.items()}
-    hits = search(cluster, options.pop("text", ""), index=shop, partial=True, **options).hits
-    assert hits
-    assert [hit.id for hit in hits] == ids(reply)
+    text = params.get("text")
+    query = Matcher(("title",)).all_words_first(text) if text else {"match_all": {}}
+    body = {
+        "query": filtered(query, params.get("filter")),
+        "from": params.get("from", 0),
+        "size": params.get("size", 10),
+    }
+    expected = ask(boost(body, strength=params.get("strength", 0.2)))
+    assert ids(expected) and ids(reply) == ids(expected)
+    if text:
+        assert scores(reply) == pytest.approx(scores(expected), rel=1e-4)

@@ -61,7 +61,7 @@ def test_hits_are_the_functions_with_only_the_given_fields(
 ):
     expected = function(cluster, *arguments, index=whole["index"], fields="title", **options).hits
     hits = web.get(httpx.URL(route).copy_merge_params(options)).json()["hits"]
-    assert hits
+    assert [hit["lifted"] for hit in hits] == [hit.lifted for hit in expected] != []
     assert [(hit["id"], hit["surprise"], hit["fields"]) for hit in hits] == [
         (hit.id, hit.surprise, {"title": hit.text, "brand": hit.source["brand"]}) for hit in expected
     ]

@@ -49,7 +49,7 @@ def search_routes(backend: Backend, index: ServedIndex, visibility: Visibility) 
 
     @router.get("/search")
     async def search(query: Annotated[schemas.SearchQuery, Query()]) -> schemas.SearchReply:
-        """Matches for `q`, with the surprising ones lifted."""
+        """Matches for `q`, with a few surprises placed among the first ten."""
         target = index.available()
         terms = backend.terms.current.model if backend.terms and query.rescue else None
         options = query.model_dump(include={"strength", "size", "offset"})
@@ -98,7 +98,13 @@ def _hit(hit: results.Hit, target: Target, model: "SurpriseModel | None") -> sch
     fields = json.loads(json.dumps(hit.source | hit.texts, ensure_ascii=False).encode(errors="replace"))
     clash = _clash(hit.texts, model, target.scored) if model and hit.surprise else None
     return schemas.HitReply(
-        id=hit.id, index=hit.index, score=hit.score, surprise=hit.surprise, fields=fields, clash=clash
+        id=hit.id,
+        index=hit.index,
+        score=hit.score,
+        surprise=hit.surprise,
+        lifted=hit.lifted,
+        fields=fields,
+        clash=clash,
     )
 
 
