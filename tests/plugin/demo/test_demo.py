@@ -48,9 +48,9 @@ def test_the_demo_serves_stops_on_ctrl_c_and_reuses_its_work(environment):
 
     again = subprocess.run([*DEMO, "--no-serve"], env=environment, capture_output=True, text=True, check=True)
     assert not re.search("Training|Loading", again.stderr)
-    rows = re.findall(r"^.*?  (\d\.\d\d)  .*?  (\d\.\d\d)$", again.stdout, re.MULTILINE)
-    assert len(rows) == 8
-    assert sum(float(boosted) - float(plain) for plain, boosted in rows) > 0
+    rows = re.findall(r"^.*?  (\d\.\d\d)  .*?  (\d\.\d\d)\*?$", again.stdout, re.MULTILINE)
+    assert len(rows) == 10
+    assert all(plain == placed for plain, placed in rows[:3])
     assert "fizzy sweet drink" in again.stdout
 
 
