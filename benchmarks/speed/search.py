@@ -12,16 +12,18 @@ from more_itertools import divide
 
 from benchmarks.harness import Bench, Row, race
 from serendex.query.boost import boost
+from serendex.query.search import search
 from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.cluster.reading import count
 from serendex_indexer.fields import PREFIX, PROPERTIES
-from serendex_indexer.multiplier import STRENGTH, THRESHOLD, Boost
+from serendex_indexer.multiplier import STRENGTH, Boost
 
 TITLES = 1_000_000
 QUERIES = 4_000
 WARM_UP_PASSES = 5  # Until the engine has ended its merges, and compiled each path.
 BROAD = 10_000
 BATCH = 10_000
+TOPICS = {"0": 0.4, "1": 0.1, "2": 0.1, "3": 0.1}  # All alike, so that `search` has the most candidates.
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -35,11 +37,18 @@ def measure(bench: Bench) -> Iterator[Row]:
     # The script costs by the match, so on a narrow query even the plain search is little faster than it.
     broad = [each for each in timed if count(cluster, index, each[0]["query"]) > BROAD]
     for which, some in {"any two words": timed, f"those with over {BROAD:,} matches": broad}.items():
-        ms = {form: mean(taken[form] for _, taken in some) for form in FORMS}
+        ms = {form: mean(taken[form] for _, taken in some) for form in some[0][1]}
         work = f"Boosted search on a million titles, {which}"
         yield Row(work, ms["boosted"], "ms", "`script_score` with the same formula", ms["script"], target=1.7)
         yield Row(work, ms["boosted"], "ms", "the plain query", ms["plain"], target=0.9)
         yield Row("The same with `exhaustive=True`", ms["exhaustive"], "ms", "the plain query", ms["plain"])
+        yield Row(
+            "The same through `search`, with surprises placed",
+            ms["placed"],
+            "ms",
+            "the plain query",
+            ms["plain"],
+        )
 
 
 def million_titles(bench: Bench) -> list[str]:
@@ -65,7 +74,8 @@ def fill(cluster: Cluster, index: str, titles: list[str]) -> None:
     cluster.request("PUT", path(index), body={"settings": settings, "mappings": mappings})
     for start in range(0, len(titles), BATCH):
         documents = (
-            {"title": title, "surprise": {"score": draw.random()}} for title in titles[start : start + BATCH]
+            {"title": title, "surprise": {"score": draw.random(), "topics": TOPICS}}
+            for title in titles[start : start + BATCH]
         )
         lines = b"".join(b'{"index":{}}\n' + orjson.dumps(document) + b"\n" for document in documents)
         reply = cluster.request("POST", path(index, "_bulk"), params={"filter_path": "errors"}, body=lines)
@@ -86,7 +96,8 @@ def two_word_queries(titles: list[str]) -> list[str]:
 def scripted(body: dict[str, Any]) -> dict[str, Any]:
     """The same multiplier on every match, without the check for all the words."""
     source = "_score * (1 + params.weight * Math.log(Math.max(1, doc['surprise.score'].value / params.low)))"
-    params = {"weight": Boost(STRENGTH, PREFIX).lift_weight, "low": THRESHOLD}
+    default = Boost(STRENGTH, PREFIX)
+    params = {"weight": default.lift_weight, "low": default.threshold}
     return {
         "query": {"script_score": {"query": body["query"], "script": {"source": source, "params": params}}}
     }
@@ -97,8 +108,8 @@ FORMS = {"plain": dict, "boosted": boost, "exhaustive": partial(boost, exhaustiv
 
 def time_forms(cluster: Cluster, index: str, body: dict[str, Any]) -> dict[str, float]:
     """Each form's milliseconds as the client sees them. The order is random, as the first is slowest."""
-    taken = {}
-    for form in random.sample(list(FORMS), len(FORMS)):
-        search = partial(cluster.request, "POST", path(index, "_search"), body=FORMS[form](body))
-        taken[form] = 1000 * race(search, rounds=1, warm_up=0)[0]
-    return taken
+    send = partial(cluster.request, "POST", path(index, "_search"))
+    calls = {form: partial(send, body=rewrite(body)) for form, rewrite in FORMS.items()}
+    calls["placed"] = partial(search, cluster, body=body, index=index)
+    order = random.sample(list(calls), len(calls))
+    return {form: 1000 * race(calls[form], rounds=1, warm_up=0)[0] for form in order}

@@ -8,7 +8,7 @@ import math
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Any
@@ -18,7 +18,16 @@ from more_itertools import peekable
 from serendex.query.bodies import Body, all_words_filter, as_list, ranks_matches, sorts_by_score_first
 from serendex.query.boost import boost
 from serendex.query.duplicates import distinct
-from serendex.query.results import Hit, Results, paging, read_hit, read_total, search_all, with_hit_fields
+from serendex.query.results import (
+    MAX_RESULTS,
+    Hit,
+    Results,
+    paging,
+    read_hit,
+    read_total,
+    search_all,
+    with_hit_fields,
+)
 from serendex.query.target import Target
 from serendex_indexer.cluster.connection import Cluster, serialise
 from serendex_indexer.multiplier import STRENGTH, THRESHOLD, Boost, Clause
@@ -84,21 +93,20 @@ def place(
     Boost(strength, target.prefix)  # Checks the range.
     body = boost(dict(body), strength=strength, prefix=target.prefix) if strength < 0 else dict(body)
     body = with_hit_fields(target, body | paging(body.get("size", 10), body.get("from", 0)))
-    if strength > 0 and shelf:
-        return _with_shelf(cluster, target, body, strength, among)
-    if strength > 0 and body["size"] and sorts_by_score_first(body.get("sort")):
-        return _with_lifted(cluster, target, body, strength, among)
-    return _placed(target, *_send(cluster, target, body))
+    if strength <= 0 or not (shelf or (body["size"] and sorts_by_score_first(body.get("sort")))):
+        return _placed(target, *_send(cluster, target, body))
+    if "retriever" in body or "hybrid" in (body.get("query") or ()):
+        raise InputError(
+            "a retriever or a hybrid query ranks within a window of its own, so no hit can be fetched from "
+            "outside it; use boost for this body"
+        )
+    run = _with_shelf if shelf else _after_cursor if body.get("search_after") else _with_lifted
+    return run(cluster, target, body, strength, among)
 
 
 def _with_lifted(
     cluster: Cluster, target: Target, body: Body, strength: float, among: Clause | None
 ) -> Placed:
-    if "search_after" in body:
-        raise InputError(
-            "a page that follows search_after cannot know which hits were lifted before it; "
-            'page with "from", or pass `shelf` to get the surprises apart, or use boost'
-        )
     start, end, places = body["from"], body["from"] + body["size"], _places(strength)
     pool = _pool(body, target, strength, among)
     # Each lifted hit can push one plain hit from an earlier page onto this one.
@@ -115,11 +123,31 @@ def _with_lifted(
         )
         plain, head = _hits(earlier) + _hits(reply), _hits(first)
     finds = _choose(body, target, head[:HEAD], _hits(found), places)
-    lifted = {_identity(hit, body) for hit in finds.values()}
-    hits = [hit for hit in plain if _identity(hit, body) not in lifted]
-    for position, hit in sorted(finds.items()):
-        hits.insert(position, hit | {"_lifted": True})
-    return _placed(target, reply | {"hits": reply["hits"] | {"hits": hits[start:end]}})
+    hits = _except(plain, finds.values(), body)
+    for position, hit in finds.items():
+        if position <= len(hits):
+            # A cursor taken from a lifted hit must go on from the plain hit before it.
+            cursor = {"sort": hits[position - 1]["sort"]} if body.get("sort") else {}
+            hits.insert(position, hit | cursor)
+    return _placed(target, _with_hits(reply, hits[start:end]))
+
+
+def _after_cursor(
+    cluster: Cluster, target: Target, body: Body, strength: float, among: Clause | None
+) -> Placed:
+    """A page after the first, which leaves out the hits that the first one lifted."""
+    if body["size"] < HEAD:
+        raise InputError(
+            f"with search_after, pages need {HEAD} or more hits, so that the first has all the lifted ones; "
+            'raise "size", or page with "from"'
+        )
+    places = _places(strength)
+    page = body | {"size": min(body["size"] + len(places), MAX_RESULTS)}
+    reply, first, found = _send(
+        cluster, target, page, _head(body, target, HEAD), _pool(body, target, strength, among)
+    )
+    finds = _choose(body, target, _hits(first), _hits(found), places)
+    return _placed(target, _with_hits(reply, _except(_hits(reply), finds.values(), body)[: body["size"]]))
 
 
 def _with_shelf(
@@ -130,7 +158,7 @@ def _with_shelf(
     head, pool = _head(ranked, target, max(body["size"], HEAD)), _pool(ranked, target, strength, among)
     reply, first, found = _send(cluster, target, body, head, pool)
     finds = _choose(body, target, _hits(first), _hits(found), _places(strength))
-    return _placed(target, reply, [hit | {"_lifted": True} for _, hit in sorted(finds.items())])
+    return _placed(target, reply, list(finds.values()))
 
 
 def _places(strength: float) -> list[int]:
@@ -146,8 +174,7 @@ def _pool(body: Body, target: Target, strength: float, among: Clause | None) -> 
     filters = [{"range": {score: {"gte": lowest}}}, *as_list(among or all_words_filter(body.get("query")))]
     pool = _with_topics(_without(body, *_OF_THE_RESULT), target) | {"size": _POOL, "track_total_hits": False}
     query = body.get("query") or {"match_all": {}}
-    if any(key in body for key in ("knn", "retriever")) or "hybrid" in query:
-        # These cannot be wrapped, and a filter inside them would find other neighbours.
+    if "knn" in body:  # Its hits lie outside `query`, and a filter inside it would find other neighbours.
         return pool | {"post_filter": {"bool": {"filter": [*filters, *as_list(body.get("post_filter"))]}}}
     pool["query"] = {"bool": {"must": [query], "filter": filters}}
     if body.get("rescore"):  # It allows no sort, so the pool has the most relevant of the surprising matches.
@@ -178,15 +205,15 @@ def _choose(
     """For each place, the best surprise that is relevant enough and repeats no other hit, if there is one."""
     if len(head) < HEAD:
         return {}
-    shown, top = {_identity(hit, body) for hit in head}, head[:HEAD]
+    top = head[:HEAD]
     least = [_MIN_RELEVANCE * hit["_score"] for hit in top]
-    new = [hit for hit in pool if _identity(hit, body) not in shown and hit["_score"] >= least[-1]]
+    new = [hit for hit in _except(pool, head, body) if hit["_score"] >= least[-1]]
     candidates = peekable(_unlike(target, top, _best_first(body, target, top, new)) if new else ())
     finds: dict[int, RawHit] = {}
     for position in places:
         # A hit that scores far above the rest, such as a pinned one, keeps its place.
         if candidates and candidates.peek()["_score"] >= least[position - len(finds)]:
-            finds[position] = next(candidates)
+            finds[position] = _without(next(candidates), "sort") | {"_lifted": True}
     return finds
 
 
@@ -197,7 +224,7 @@ def _best_first(body: Body, target: Target, head: Sequence[RawHit], pool: Sequen
         for topic, weight in _mixture(hit, target.prefix).items():
             kind[topic] += weight
     # Where all hits tie, the first are arbitrary and say nothing about what was asked for.
-    has_kind = "knn" in body or "retriever" in body or ranks_matches(body.get("query"))
+    has_kind = "knn" in body or ranks_matches(body.get("query"))
     rated = []
     for hit in pool:
         likeness = _cosine(_mixture(hit, target.prefix), kind) if has_kind else 1
@@ -246,6 +273,11 @@ def _identity(hit: RawHit, body: Body) -> Hashable:
     return hit["_index"], hit["_id"]
 
 
+def _except(hits: Iterable[RawHit], others: Iterable[RawHit], body: Body) -> list[RawHit]:
+    taken = {_identity(hit, body) for hit in others}
+    return [hit for hit in hits if _identity(hit, body) not in taken]
+
+
 def _send(cluster: Cluster, target: Target, *bodies: Body) -> list[Any]:
     # Replicas order tied hits differently, so all pages of one query go to the same copies.
     preference = f"serendex-{zlib.crc32(serialise(bodies[0].get('query') or {}))}"
@@ -259,6 +291,10 @@ def _placed(target: Target, reply: dict[str, Any], shelf: Sequence[RawHit] = ())
 
 def _hits(reply: Mapping[str, Any]) -> list[RawHit]:
     return list(reply["hits"]["hits"])
+
+
+def _with_hits(reply: dict[str, Any], hits: list[RawHit]) -> dict[str, Any]:
+    return reply | {"hits": reply["hits"] | {"hits": hits}}
 
 
 def _without(body: Body, *keys: str) -> Body:

@@ -1,7 +1,9 @@
 """Where `search` puts surprises, held against a real engine."""
 
+import json
 import random
 from copy import deepcopy
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -12,6 +14,7 @@ from hypothesis import strategies as st
 from serendex.query.boost import boost
 from serendex.query.search import search
 from serendex_models.errors import ClusterError, InputError
+from tests.support import openapi
 from tests.support.jobs import intercepted
 from tests.support.shop import CHEAP, FLAVOURS, fill, filled, ids, surprise
 
@@ -141,6 +144,39 @@ def test_pages_neither_repeat_nor_skip(cluster, shop, ask, extra, cuts, strength
     assert listed(ids(whole)) == listed(reply_ids(ask(CHIPS | extra | {"size": 200})))
 
 
+@pytest.mark.parametrize("size", [10, 13])
+@pytest.mark.parametrize("frozen", [False, True])
+def test_search_after_walks_the_same_list(cluster, shop, size, frozen):
+    body = CHIPS | {"sort": ["_score", "number"]}
+    whole = search(cluster, body=body, index=shop, size=200)
+    if frozen:
+        opened = cluster.request("POST", f"/{shop}/_search/point_in_time", params={"keep_alive": "10s"})
+        body["pit"] = {"id": opened["pit_id"]}
+    walked, cursor = [], {}
+    while (page := search(cluster, body=body | cursor, index=shop, size=size)).hits:
+        walked += page.hits
+        cursor = {"search_after": page.reply["hits"]["hits"][-1]["sort"]}
+    assert (walked, lifted(whole)) == (whole.hits, BEST)
+
+
+@pytest.mark.skipif(not openapi.available(), reason="needs Elastic's API descriptions under SERENDEX_DATA")
+def test_elasticsearchs_description_accepts_the_searches_for_a_knn_body(cluster, shop):
+    knn = {"field": "embedding", "query_vector": [1.0, 0.0], "k": 50, "num_candidates": 100}
+    sent = []
+
+    def without_knn(request, send):
+        lines = [json.loads(line) for line in request.body.splitlines()]
+        sent.extend(deepcopy(lines[1::2]))
+        text = "".join(json.dumps({key: line[key] for key in line.keys() - {"knn"}}) + "\n" for line in lines)
+        return send(replace(request, body=text.encode()))
+
+    found = search(intercepted(cluster, without_knn), body=CHIPS | {"knn": knn}, index=shop)
+    assert lifted(found) == BEST
+    for body in sent:
+        assert body["knn"] == knn
+        assert not openapi.violations("POST", "/products/_search", body=body)
+
+
 def test_a_body_keeps_its_filter_aggregations_highlights_and_source_in_one_request(cluster, shop, ask):
     body = {
         "query": {
@@ -216,7 +252,11 @@ def test_an_index_without_the_fields_is_searched_plainly(cluster, index):
         ({"body": CHIPS, "filter": CHEAP}, "has its own query"),
         ({"body": CHIPS | {"from": 9999}}, "at most 10,000"),
         ({"body": CHIPS | {"size": "ten"}}, "whole numbers"),
-        ({"body": CHIPS | {"sort": ["_score", "number"], "search_after": [1, 2]}}, 'page with "from"'),
+        (
+            {"body": CHIPS | {"sort": ["_score", "number"], "search_after": [1, 2], "size": 5}},
+            "10 or more hits",
+        ),
+        ({"body": {"retriever": {"standard": CHIPS}}}, "use boost"),
         ({"body": CHIPS, "strength": float("nan")}, "strength must be a number"),
     ],
 )
