@@ -5,6 +5,7 @@ import decimal
 import json
 import math
 from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 import orjson
@@ -19,6 +20,20 @@ class Unreadable(NamedTuple):
 
 class Rereadable(Iterable[Mapping[str, Any] | Unreadable]):
     """Rows that start from the first on each iteration, so that `load` needs no copy to read them twice."""
+
+    @property
+    def usual_decimal(self) -> str | None:
+        """The decimal mark that goes with a table's delimiter. It is known once reading has begun."""
+        return None
+
+
+class Exported(dict[str, Any]):
+    """A row from a hit or a bulk action, with what the engine's format says beside the document."""
+
+    index: str | None = None
+    verb: str = "index"
+    version: Mapping[str, Any] = MappingProxyType({})
+    """An external `version` with its `version_type`."""
 
 
 class ExactNumber(float):

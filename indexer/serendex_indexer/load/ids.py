@@ -1,14 +1,19 @@
 """Document ids: from a field of the row, or from its content."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from serendex_indexer.cluster.connection import Cluster, path
+from serendex_indexer.cluster.retries import with_retries
 from serendex_indexer.fields import value_of
-from serendex_indexer.rows import json_line
+from serendex_indexer.load.notation import is_rounded
+from serendex_indexer.rows import Exported, json_line
+from serendex_models.errors import ClusterError, InputError
 
 _LONGEST_ID = 512  # Bytes. One longer id fails the whole request.
 _DIGEST_BYTES = 12  # Among a billion rows, two share a digest with a chance below 1e-11.
+_ROUNDED_FROM = 1e15  # A spreadsheet keeps 15 digits.
 
 
 def id_in(row: Mapping[str, Any], field: str) -> str:
@@ -26,6 +31,31 @@ def id_in(row: Mapping[str, Any], field: str) -> str:
     return text
 
 
+def refuse_rounded_id(row: Mapping[str, Any], field: str) -> None:
+    """Rows whose ids were rounded would overwrite each other."""
+    value = row[field] if field in row else value_of(row, field)
+    if isinstance(value, str | float) and (
+        is_rounded(str(value)) or (isinstance(value, float) and value >= _ROUNDED_FROM)
+    ):
+        raise InputError(
+            f"{field} holds {value}, so a spreadsheet has rounded the ids; "
+            "export the file again from its source, or import that column into the spreadsheet as text"
+        )
+
+
+def owners_of_shared_ids(rows: Iterable[Any]) -> dict[str, str]:
+    """For each id that documents of several indices have, the first of those indices by name."""
+    first: dict[str, str] = {}
+    shared = set()
+    for row in rows:
+        if isinstance(row, Exported) and row.index and "_id" in row:
+            key = str(row["_id"])
+            if (other := first.setdefault(key, row.index)) != row.index:
+                first[key] = min(other, row.index)
+                shared.add(key)
+    return {key: first[key] for key in shared}
+
+
 def digest(document: Mapping[str, Any], numbers: Iterable[str]) -> bytes:
     """The same whatever the order of fields, the empty ones, and the spelling of the `numbers` fields.
 
@@ -36,6 +66,34 @@ def digest(document: Mapping[str, Any], numbers: Iterable[str]) -> bytes:
         if isinstance(value := content.get(name), float):  # A spreadsheet saves 1.50 as 1.5, and 3.00 as 3.
             content[name] = int(value) if value.is_integer() else float(value)
     return hashlib.blake2b(json_line(content, sort_keys=True), digest_size=_DIGEST_BYTES).digest()
+
+
+class StoredDigests:
+    """Finds documents whose id an earlier release made, from times as they were spelt."""
+
+    def __init__(self, cluster: Cluster, index: str) -> None:
+        self._cluster, self._index = cluster, index
+        self._readable, self.may_exist = True, True
+        try:
+            self.may_exist = bool(self._search({"match_all": {}}, 1))
+        except ClusterError as error:
+            if error.status != 403:
+                raise
+            self._readable = False
+
+    def among(self, digests: Collection[bytes]) -> Collection[bytes]:
+        """A user who may not read the index has to assume that all are there."""
+        if not (digests and self._readable):
+            return digests
+        ids = [each.hex() for each in digests]
+        return set(map(bytes.fromhex, self._search({"ids": {"values": ids}}, len(ids))))
+
+    def _search(self, query: dict[str, Any], size: int) -> list[str]:
+        body = {"query": query, "size": size, "_source": False}
+        # A shard that did not answer would make its documents look new.
+        target, whole = path(self._index, "_search"), {"allow_partial_search_results": "false"}
+        answer = with_retries(lambda: self._cluster.request("POST", target, params=whole, body=body))
+        return [hit["_id"] for hit in answer["hits"]["hits"]]
 
 
 class ContentIds:

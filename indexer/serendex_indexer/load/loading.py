@@ -6,30 +6,26 @@ import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from more_itertools import constrained_batches, countable
+from more_itertools import countable
 
-from serendex_indexer.cluster import bulk
 from serendex_indexer.cluster.connection import Client, Cluster, connect
 from serendex_indexer.cluster.reading import refresh
 from serendex_indexer.cluster.retries import with_retries
-from serendex_indexer.load.conversion import STRINGS, RowConverter, quoted_if_rewritten, widened
-from serendex_indexer.load.ids import ContentIds, digest, id_in
+from serendex_indexer.load.conversion import STRINGS, widened
+from serendex_indexer.load.encoding import Encoder, Entry
+from serendex_indexer.load.ids import StoredDigests, owners_of_shared_ids, refuse_rounded_id
 from serendex_indexer.load.schema import CONVERTED, Hints, Schema, choose_schema
-from serendex_indexer.load.sending import Batch, Loaded, Tally, send_all
+from serendex_indexer.load.sending import Loaded, Tally, send_all
 from serendex_indexer.load.survey import Column, survey
 from serendex_indexer.load.target import Destination, create_target, find_target
 from serendex_indexer.reindex.state.recovery import recover
-from serendex_indexer.rows import Rereadable, Unreadable, json_line
+from serendex_indexer.rows import Exported, Rereadable, Unreadable
 from serendex_models.errors import ClusterError, InputError, SerendexError
 from serendex_models.progress import bar, log
 
-Entry = Mapping[str, Any] | Unreadable
-
-_BATCH_ROWS = 2000  # More are no faster on short rows.
-_BATCH_BYTES = 4 << 20  # Small AWS instances take 10 MiB.
 _METADATA = ("_id", "_routing")
 
 
@@ -76,7 +72,10 @@ def load(
     with ExitStack() as stack:
         entries = rows if isinstance(rows, Sequence | Rereadable) else _Spooled(iter(rows), stack)
         counted = countable(stack.enter_context(bar("Reading", entries, unit="rows")))
-        columns = _survey(counted, target, hints)
+        origins: set[str | None] = set()
+        columns = _survey(_checked(counted, id_field, origins), target, hints)
+        if isinstance(rows, Rereadable):
+            hints = replace(hints, usual_decimal=rows.usual_decimal)
         schema = choose_schema(columns, target, hints)  # What cannot be read leaves no index behind.
         recover(cluster)
         if target.name is None:
@@ -87,9 +86,16 @@ def load(
                 columns = _survey(entries, target, hints)
             schema = choose_schema(columns, target, hints)
         result.types, result.notes = _add_fields(cluster, target, schema, hints), schema.notes
+        owners = owners_of_shared_ids(entries) if len(origins) > 1 and id_field in (None, "_id") else {}
+        if owners:
+            result.notes.append(
+                f"documents of several indices share {len(owners):,} of the ids, such as {min(owners)!r}; "
+                "those of the first index by name keep theirs, and the others get INDEX:ID"
+            )
         for note in result.notes:
             log.warning("%s: %s", index, note)
-        encoder = _Encoder("create" if target.is_stream else "index", id_field, schema)
+        stored = StoredDigests(cluster, index) if schema.dates and not id_field else None
+        encoder = Encoder(schema, id_field, is_stream=target.is_stream, owners=owners, stored=stored)
         tally = Tally(result, rejects, stack, total=counted.items_seen)
         try:
             send_all(cluster, index, encoder.batches(entries), tally)
@@ -128,15 +134,22 @@ def _mapped_type(target: Destination, hints: Hints, name: str) -> str | None:
     return None if field is None else field["type"] if field.get("type") in (*CONVERTED, *STRINGS) else ""
 
 
-def _survey(entries: Iterable[Entry], target: Destination, hints: Hints) -> dict[str, Column]:
-    def rows() -> Iterator[Mapping[str, Any]]:
-        for entry in entries:
-            if isinstance(entry, (dict, Mapping)):
-                yield entry
-            elif not isinstance(entry, Unreadable):
-                raise InputError(f"`rows` holds a {type(entry).__name__}; give a list of dicts")
+def _checked(entries: Iterable[Entry], id_field: str | None, origins: set[str | None]) -> Iterator[Entry]:
+    """Refuses what would spoil the whole load, and adds the indices of exported rows to `origins`."""
+    for entry in entries:
+        if isinstance(entry, (dict, Mapping)):
+            if id_field or "_id" in entry:
+                refuse_rounded_id(entry, id_field or "_id")
+            if isinstance(entry, Exported):
+                origins.add(entry.index)
+        elif not isinstance(entry, Unreadable):
+            raise InputError(f"`rows` holds a {type(entry).__name__}; give a list of dicts")
+        yield entry
 
-    return survey(rows(), functools.partial(_mapped_type, target, hints))
+
+def _survey(entries: Iterable[Entry], target: Destination, hints: Hints) -> dict[str, Column]:
+    rows = (entry for entry in entries if not isinstance(entry, Unreadable))
+    return survey(rows, functools.partial(_mapped_type, target, hints))
 
 
 def _add_fields(cluster: Cluster, target: Destination, schema: Schema, hints: Hints) -> dict[str, str]:
@@ -158,60 +171,3 @@ def _add_fields(cluster: Cluster, target: Destination, schema: Schema, hints: Hi
         if name not in fields and field["type"] == "double":
             schema.converters[name] = widened(schema.converters.get(name, lambda value: value))
     return {name: field["type"] for name, field in fields.items()}
-
-
-class _Encoded(NamedTuple):
-    """A numbered row with its id (or the digest for one) and its JSON, or else the reason to reject it."""
-
-    number: int
-    row: Any
-    key: str | bytes = ""
-    source: bytes = b""
-    reason: str | None = None
-
-
-class _Encoder:
-    """Turns rows into batches of bulk actions."""
-
-    def __init__(self, verb: str, id_field: str | None, schema: Schema) -> None:
-        self._verb, self._id_field, self._numbers = verb, id_field, schema.numbers
-        self._convert, self._content_ids = RowConverter(schema.converters), ContentIds()
-        self._quote = (
-            RowConverter(dict.fromkeys(schema.quoted, quoted_if_rewritten)) if schema.quoted else None
-        )
-
-    def batches(self, entries: Iterable[Entry]) -> Iterator[Batch]:
-        encoded = (self._encode(number, entry) for number, entry in enumerate(entries, 1))
-        return map(self._batch, constrained_batches(encoded, _BATCH_BYTES, _BATCH_ROWS, _size, strict=False))
-
-    def _encode(self, number: int, row: Entry) -> _Encoded:
-        if isinstance(row, Unreadable):
-            return _Encoded(number, row.text, reason=row.reason)
-        try:
-            document = self._convert(row)
-            # The engine refuses its own metadata inside a document.
-            own_id = document.pop("_id", None)
-            document.pop("_routing", None)
-            id_field = self._id_field or (None if own_id is None else "_id")
-            key = id_in(row, id_field) if id_field else digest(document, self._numbers)
-            return _Encoded(number, row, key, json_line(self._quote(document) if self._quote else document))
-        except (TypeError, ValueError, RecursionError) as error:
-            return _Encoded(number, row, reason=str(error))
-
-    def _batch(self, encoded: tuple[_Encoded, ...]) -> Batch:
-        derived = self._content_ids.assign([each.key for each in encoded if isinstance(each.key, bytes)])
-        batch, next_id = Batch(content_ids=set(derived)), iter(derived).__next__
-        for number, row, key, source, reason in encoded:
-            if reason is not None:
-                batch.rejected.append((number, row, reason))
-                continue
-            routing = {} if row.get("_routing") is None else {"routing": str(row["_routing"])}
-            batch.rows.append((number, row))
-            batch.actions.append(
-                bulk.action(self._verb, key if isinstance(key, str) else next_id(), source, **routing)
-            )
-        return batch
-
-
-def _size(encoded: _Encoded) -> int:
-    return len(encoded.source or str(encoded.row))

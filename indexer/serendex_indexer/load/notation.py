@@ -9,10 +9,10 @@ import re
 from typing import Any
 
 from serendex_indexer.rows import exact_float
+from serendex_models.numerals import DECIMAL_MARKS, TO_ASCII, as_json
 
 Readings = dict[str, Any]
 
-DECIMAL_MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 LONGEST = 64  # Characters. Longer text is no number or date.
 
@@ -20,20 +20,25 @@ _MISSING = {"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "none", "nu
 _FAULT = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)|[-+]?inf(inity)?", re.I)
 _TRUE, _FALSE = ("true", "yes", "y", "1"), ("false", "no", "n", "0")
 
-_TO_ASCII = str.maketrans("０１２３４５６７８９．，－＋−\xa0\u202f\u2009’", "0123456789.,-+-   '")
-_CURRENCY = re.compile(r" ?([$€£¥￥₹₽₩円]|zł|kr|USD|EUR|GBP|CHF) ?")
+# ISO 4217's currencies, with those that the euro and redenominations lately replaced.
+_CURRENCY_CODES = """
+AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BRL BSD BTN BWP BYN BZD CAD CDF
+CHF CLF CLP CNY COP CRC CUC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS GIP GMD GNF GTQ
+GYD HKD HNL HRK HTG HUF IDR ILS INR IQD IRR ISK JMD JOD JPY KES KGS KHR KMF KPW KRW KWD KYD KZT LAK LBP LKR
+LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MYR MZN NAD NGN NIO NOK NPR NZD OMR PAB PEN PGK
+PHP PKR PLN PYG QAR RON RSD RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SLL SOS SRD SSP STN SVC SYP SZL THB TJS
+TMT TND TOP TRY TTD TWD TZS UAH UGX USD UYU UZS VED VES VND VUV WST XAF XCD XCG XOF XPF YER ZAR ZMW ZWG ZWL
+"""
+_CURRENCY = re.compile(r" ?((?:US|AU?|CA?|HK|NZ|R|S)?\$|[€£¥￥₹₽₩円₺₪฿₴₫₱₦]|zł|kr|Kč|[A-Z]{3}) ?")
+_CURRENCIES = frozenset(_CURRENCY_CODES.split())
 _PLAIN_DECIMAL = re.compile(r"-?(0|[1-9]\d*)\.(\d\d?|\d{4,})", re.ASCII)
-_NUMBERS = {
-    mark: re.compile(
-        # The second form groups thousands, and the third lakhs.
-        rf"([-+]?)(\d*|[1-9]\d{{0,2}}(?:[ '{group}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}(?!,))"
-        rf"(?:[{mark}](\d+))?([eE][-+]?\d{{1,2}})?",
-        re.ASCII,
-    )
-    for mark, group in zip(DECIMAL_MARKS, reversed(DECIMAL_MARKS), strict=True)
-}
-# Leading zeros, more digits than a double holds, a phone number, or something like 12E4.
-_CODE = re.compile(r"0\d.*|\d{16,}|\+[\d ]{7,}|\d+[eE]\d+")
+_CODE = re.compile(
+    # Leading zeros, more digits than a double holds, a phone number, or something like 12E4 or CRC32.
+    r"0\d.*|\d{16,}|\+[\d ]{7,}|\d+[eE]\d+|[A-Z]{3}\d+"
+    # Some currency codes are also words, brands or units, as in TOP 10, AMD 5600 and 12 KGS.
+    r"|(ALL|AMD|BAM|BOB|CAD|COP|GEL|MAD|MOP|PEN|PHP|SOS|TOP|TRY) \d+(\.\d)?|.*(CUP|KGS).*"
+)
+_ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d\d")
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -50,6 +55,7 @@ _DATE = re.compile(
     re.ASCII,
 )
 _CENTURY_PIVOT = 69  # As in POSIX: 68 is 2068, and 69 is 1969.
+_YEARS_AHEAD = 10  # An expiry date is seldom further off, and a birth seldom 90 years back.
 
 
 def is_missing(text: str) -> bool:
@@ -67,9 +73,19 @@ def is_code(text: str) -> bool:
     return bool(_CODE.fullmatch(text))
 
 
+def is_rounded(text: str) -> bool:
+    """Whether text is how a spreadsheet saves a long code that it took for a number: 4.00638E+12."""
+    return bool(_ROUNDED.fullmatch(text))
+
+
 def currency(text: str) -> str | None:
-    found = _CURRENCY.search(text)
+    found = _currency(text)
     return found[1] if found else None
+
+
+def _currency(text: str) -> re.Match[str] | None:
+    found = _CURRENCY.search(text)
+    return found if found and (found[1] in _CURRENCIES or not re.fullmatch("[A-Z]{3}", found[1])) else None
 
 
 def boolean(text: str) -> bool | None:
@@ -85,28 +101,26 @@ def number_readings(text: str) -> Readings:
         return {".": exact_float(text)}
     if _ISO.fullmatch(text):
         return {}
-    text = text.translate(_TO_ASCII).strip()
-    if (sign := _CURRENCY.search(text)) and not text[: sign.start()].strip("-("):
+    text = text.translate(TO_ASCII).strip()
+    if text.startswith(("'-", "'+")):  # Exporters add the apostrophe so that a spreadsheet sees no formula.
+        text = text[1:]
+    if (sign := _currency(text)) and not text[: sign.start()].strip("-("):
         text = text[: sign.start()] + text[sign.end() :]
     elif sign and sign.end() == len(text):
         text = text[: sign.start()]
     if text.endswith("-") or (text.startswith("(") and text.endswith(")")):  # an accountant's negative
         text = "-" + text[:-1].removeprefix("(")
-    readings: Readings = {}
-    for mark, pattern in _NUMBERS.items():
-        if (found := pattern.fullmatch(text)) and (found[2] or found[3]):
-            minus, whole, fraction, exponent = found.groups("")
-            digits = minus.strip("+") + str(int(whole if whole.isdigit() else re.sub(r"\D", "", whole) or 0))
-            rest = (fraction and f".{fraction}") + exponent
-            readings[mark] = exact_float(digits + rest) if rest else int(digits)
-    return readings
+    return {
+        mark: int(number) if number.lstrip("-").isdigit() else exact_float(number)
+        for mark, number in as_json(text).items()
+    }
 
 
 def date_readings(text: str) -> Readings:
     """The ISO 8601 date that text is, by order of day, month and year."""
     if _ISO.fullmatch(text):
         return dict.fromkeys(DATE_ORDERS, text) if _exists(text) else {}
-    found = _DATE.fullmatch(text.translate(_TO_ASCII).strip().lower())
+    found = _DATE.fullmatch(text.translate(TO_ASCII).strip().lower())
     if not found:
         return {}
     parts, time = re.findall(r"\w+", found["day"]), _time(found)
@@ -120,6 +134,26 @@ def date_readings(text: str) -> Readings:
         if _ISO.fullmatch(iso) and _exists(iso):
             readings[order] = iso
     return readings
+
+
+def has_unsure_century(text: str, iso: str) -> bool:
+    """Whether a year of two digits was read as so far ahead that it may as well be a century earlier."""
+    return int(iso[:4]) > datetime.date.today().year + _YEARS_AHEAD and iso[:4] not in text.translate(
+        TO_ASCII
+    )
+
+
+def moment(date: Any) -> Any:
+    """One spelling for all ISO dates that the engine indexes alike. Any other value is returned as it is."""
+    text = date.isoformat() if isinstance(date, datetime.datetime) else date
+    if not (isinstance(text, str) and "T" in text and (found := _ISO.fullmatch(text))):
+        return date
+    try:
+        time = datetime.datetime.fromisoformat(text)
+        time = time.replace(tzinfo=None, microsecond=0) - (time.utcoffset() or datetime.timedelta())
+    except (ValueError, OverflowError):
+        return date
+    return (time.isoformat() + (found[3] or "").rstrip("0").rstrip(".")).removesuffix("T00:00:00")
 
 
 def _evident_order(parts: list[str]) -> str | None:

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from serendex_indexer.fields import PREFIX, PROPERTIES
 from serendex_indexer.load import conversion
 from serendex_indexer.load.conversion import DATES, FLOATS, INTEGERS, STRINGS, Convert
-from serendex_indexer.load.notation import DATE_ORDERS, DECIMAL_MARKS
+from serendex_indexer.load.notation import DATE_ORDERS
 from serendex_indexer.load.survey import Column, Style
 from serendex_indexer.load.target import Destination, Field
 from serendex_models.errors import InputError
+from serendex_models.numerals import DECIMAL_MARKS
 
 CONVERTED = (*INTEGERS, *FLOATS, *DATES, "boolean")
 
@@ -26,6 +27,7 @@ _AMOUNT_NAME = re.compile(r"(\b|_)(price|cost|amount)([ _]\(?(usd|eur|gbp|[$â‚¬Â
 _DATE_NAME = re.compile(r"(\b|_)(date|day|added|created|updated|modified|published)(\b|_)", re.I)
 _SERIAL = re.compile(r"[345]\d{4}")  # A spreadsheet's number for a day from 1982 to 2064.
 _ID_NAME = re.compile(r"(\b|_)(?i:id)$|[a-z]Id$")
+_IDS_NAME = re.compile(r"(\b|_)(?i:ids?)$|[a-z]I[dD]s?$")
 # From this share on, the other values in a column of amounts or dates are mistakes. Chosen by judgement.
 _NEARLY_ALL = 0.9
 _NUMERIC_KINDS = ("long", "double", "code")
@@ -39,6 +41,8 @@ class Hints:
     decimal: str | None
     date_order: str | None
     cells: bool
+    usual_decimal: str | None = None
+    """The decimal mark that goes with the file's delimiter."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, *DECIMAL_MARKS):
@@ -54,6 +58,7 @@ class Schema:
     new_fields: dict[str, Field] = field(default_factory=dict)
     converters: dict[str, Convert] = field(default_factory=dict)
     numbers: list[str] = field(default_factory=list)
+    dates: list[str] = field(default_factory=list)
     quoted: list[str] = field(default_factory=list)
     """The fields that index a decimal's digits, which the index's pipeline could respell."""
     notes: list[str] = field(default_factory=list)
@@ -94,6 +99,9 @@ def _type_of(name: str, column: Column, hints: Hints, notes: list[str]) -> str |
         return None
     if column.is_prose:
         return "text"
+    if column.rounded and (_CODE_NAME.search(name) or _IDS_NAME.search(name)):
+        notes.append(f"{name} holds {column.rounded}, so a spreadsheet has rounded it; export it as text")
+        return "text"
     is_amount = bool(_AMOUNT_NAME.search(name))
     number = "double" if kinds["double"] or is_amount else "long"
     numbers = 0 if _holds_codes(name, column, hints) else sum(kinds[kind] for kind in _NUMERIC_KINDS)
@@ -119,8 +127,12 @@ def _holds_codes(name: str, column: Column, hints: Hints) -> bool:
     """Whether a field's digits must stay text."""
     # An id that JSON puts in quotes is meant as text.
     named_as_code = _CODE_NAME.search(name) or (not hints.cells and _ID_NAME.search(name))
-    written_as_code = column.kinds["code"] and not _AMOUNT_NAME.search(name)
-    return bool(written_as_code or (column.has_text and named_as_code) or len(column.currencies) > 1)
+    is_formatted_id = _ID_NAME.search(name) and column.doubts.shapes["short groups"]  # such as 1,234
+    named_as_list = _IDS_NAME.search(name) and column.doubts.example and not is_formatted_id
+    written_as_code = (column.kinds["code"] or column.doubts.are_labels()) and not _AMOUNT_NAME.search(name)
+    return bool(
+        written_as_code or named_as_list or (column.has_text and named_as_code) or len(column.currencies) > 1
+    )
 
 
 def _add_converters(schema: Schema, fields: Mapping[str, tuple[Column, Field]], hints: Hints) -> None:
@@ -134,15 +146,50 @@ def _add_converters(schema: Schema, fields: Mapping[str, tuple[Column, Field]], 
         kind = mapped.get("type", "")
         if kind in (*INTEGERS, *FLOATS):
             schema.numbers.append(name)
+            _refuse_lists(name, column, fields, hints, is_new=name in schema.new_fields)
             if column.has_text or (kind in INTEGERS and column.kinds["double"]):
                 schema.converters[name] = _number_converter(schema, name, column, kind, marks, hints)
         elif kind in DATES:
+            schema.dates.append(name)
             order = hints.date_order
-            if not order and conversion.takes_iso_only(mapped):
-                order = _settle(name, column.date_order, orders, "`date_order` to dmy, mdy or ymd")
+            if conversion.takes_iso_only(mapped):
+                order = order or _settle(name, column.date_order, orders, "`date_order` to dmy, mdy or ymd")
+                _refuse_unsure_century(name, column, order)
             schema.converters[name] = conversion.DateConverter(mapped, order)
         elif kind == "boolean" and (column.has_text or column.kinds["long"]):
             schema.converters[name] = functools.partial(conversion.to_boolean, cells=hints.cells)
+
+
+def _refuse_lists(
+    name: str, column: Column, fields: Mapping[str, tuple[Column, Field]], hints: Hints, *, is_new: bool
+) -> None:
+    doubts, kind = column.doubts, fields[name][1].get("type")
+    if name in hints.types or _AMOUNT_NAME.search(name) or not doubts.example:
+        return
+    is_pair = re.fullmatch(r"\d+,\d+", doubts.example)
+    if (not is_new and kind in FLOATS) or (is_pair and (hints.decimal or (doubts.has_pairs and not is_new))):
+        return  # The mapping or the user has said what a comma is.
+    shown = {
+        next(iter(other.decimal.possible))
+        for field_name, (other, mapped) in fields.items()
+        if mapped.get("type") in (*INTEGERS, *FLOATS) and len(other.decimal.possible) == 1
+        if other.doubts.shows_numbers or _AMOUNT_NAME.search(field_name)
+    }
+    if doubts.may_be_lists(shown.pop() if len(shown) == 1 else hints.usual_decimal):
+        number = "double" if doubts.has_pairs else kind
+        raise InputError(
+            f"{doubts.example!r} in {name} may be one number or several; set `types` {name}={number} "
+            f"if it is one, or {name}=text {'' if is_new else 'in a new index '}if not"
+        )
+
+
+def _refuse_unsure_century(name: str, column: Column, order: str | None) -> None:
+    for each in [order] if order else sorted(column.date_order.possible):
+        if text := column.unsure_century.get(each):
+            raise InputError(
+                f"{text!r} in {name} may be in the 1900s or the 2000s; write years with four digits "
+                "(in a spreadsheet, format the column as 2024-03-04), or use `types` to make a new field text"
+            )
 
 
 def _number_converter(

@@ -27,7 +27,8 @@ class Loaded:
     Attributes:
         loaded: The rows that are now in the index.
         replaced: How many of those had an id that was in the index already.
-        rejected: The rows that are not in the index.
+        rejected: The rows that could not be indexed.
+        skipped: A bulk file's `create` actions whose id was taken, and its versions that were not newer.
         rejects: The JSON Lines file that lists them with the reasons, if there are any.
         first_reason: Why the first of them was rejected.
         types: The type of each field that `load` added to the mapping.
@@ -41,6 +42,7 @@ class Loaded:
     first_reason: str | None = None
     types: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    skipped: int = 0
 
 
 @dataclass
@@ -51,6 +53,8 @@ class Batch:
     actions: list[bulk.Action] = field(default_factory=list)
     rejected: list[tuple[int, Any, str]] = field(default_factory=list)
     content_ids: set[str] = field(default_factory=set)
+    conditional: set[int] = field(default_factory=set)
+    """The numbers of the rows that are meant to give way to a document in the index."""
 
 
 class Tally:
@@ -66,8 +70,10 @@ class Tally:
         for numbered, action, (status, error, repeated) in zip(
             batch.rows, batch.actions, verdicts, strict=True
         ):
+            if status == _CONFLICT and numbered[0] in batch.conditional:
+                self.result.skipped += 1
             # A data stream answers 409 to a row that it has already.
-            if error and not (status == _CONFLICT and (repeated or action.document in batch.content_ids)):
+            elif error and not (status == _CONFLICT and (repeated or action.document in batch.content_ids)):
                 rejected.append((*numbered, error))
             else:
                 self.result.loaded += 1
@@ -104,7 +110,9 @@ def send_all(cluster: Cluster, index: str, batches: Iterable[Batch], tally: Tall
                 while len(sent) == _IN_FLIGHT or any(not ids.isdisjoint(other) for _, other, _ in sent):
                     finish_oldest()
                 sent.append((batch, ids, pool.submit(bulk.send, cluster, index, batch.actions, stop=stop)))
-                if not tally.result.loaded:  # The first rows decide any type that is left to the engine.
+                if not (
+                    tally.result.loaded or tally.result.skipped
+                ):  # The first rows decide any type that is left to the engine.
                     finish_oldest()
             while sent:
                 finish_oldest()

@@ -11,7 +11,9 @@ from typing import Any
 
 from serendex_indexer.load import notation
 from serendex_indexer.load.conversion import STRINGS
+from serendex_indexer.load.doubts import Doubts
 from serendex_indexer.load.notation import Readings
+from serendex_models.numerals import DECIMAL_MARKS
 
 _LONG = range(-(2**63), 2**63)
 _VECTOR = 128  # Elasticsearch maps a list of this many numbers as a vector, so such lists are left to it.
@@ -53,8 +55,13 @@ class Column:
     currencies: set[str] = field(default_factory=set)
     fractional_with: set[str] = field(default_factory=set)
     """The decimal marks with which some text has a fraction."""
-    decimal: Style = field(default_factory=lambda: Style(set(notation.DECIMAL_MARKS)))
+    decimal: Style = field(default_factory=lambda: Style(set(DECIMAL_MARKS)))
     date_order: Style = field(default_factory=lambda: Style(set(notation.DATE_ORDERS)))
+    doubts: Doubts = field(default_factory=Doubts)
+    rounded: str | None = None
+    """A value that may be a code that a spreadsheet rounded."""
+    unsure_century: dict[str, str] = field(default_factory=dict)
+    """For each date order, a value whose century is in doubt."""
 
     def add(self, values: list[Any]) -> None:
         texts = [value for value in values if isinstance(value, str)]
@@ -70,15 +77,18 @@ class Column:
         samples = dict(zip(shapes, texts, strict=True))
         alike = {shape: text for shape, text in samples.items() if text.isascii() and _NUMERIC(shape)}
         for text, count in Counter(map(alike.get, shapes, texts)).items():
-            if found := self._classify(text):
+            if found := self._classify(text, count):
                 self.kinds[found] += count
                 self.examples.setdefault(found, text[: notation.LONGEST])
 
-    def _classify(self, text: str) -> str | None:
+    def _classify(self, text: str, count: int) -> str | None:
         if len(text) > notation.LONGEST:
             return "text"
         if readings := notation.number_readings(text):
             self.decimal.add(text, readings)
+            self.doubts.add(text, count)
+            if notation.is_rounded(text):
+                self.rounded = text
             self.fractional_with.update([mark for mark in readings if isinstance(readings[mark], float)])
             if sign := notation.currency(text):
                 self.currencies.add(sign)
@@ -88,6 +98,10 @@ class Column:
             return "long" if any(isinstance(number, int) for number in readings.values()) else "double"
         if readings := notation.date_readings(text):
             self.date_order.add(text, readings)
+            if not text.startswith(readings.get("ymd", "-")[:4]):  # ISO dates are passed over quickly.
+                self.unsure_century |= {
+                    order: text for order, iso in readings.items() if notation.has_unsure_century(text, iso)
+                }
             return "date"
         if text.strip().lower() in ("true", "false"):
             return "boolean"

@@ -82,6 +82,11 @@ def _known_fields(cluster: "Cluster", index: str) -> list[str]:
 def _report(done: "Loaded", index: str) -> None:
     replaced = f" ({done.replaced:,} replaced a document with the same id)" if done.replaced else ""
     click.echo(f"Loaded {count_of(done.loaded, 'row')} into {index}{replaced}.")
+    if done.skipped:
+        click.echo(
+            f"Skipped {count_of(done.skipped, 'row')}, as `_bulk` would: the id was taken before a create, "
+            "or the index had that version or a newer one."
+        )
     if done.types:
         shown = [f"{name} ({kind})" for name, kind in list(done.types.items())[:_SHOWN_TYPES]]
         more = f" and {len(done.types) - len(shown):,} more" if len(done.types) > len(shown) else ""

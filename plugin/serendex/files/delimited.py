@@ -2,10 +2,12 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
-from more_itertools import constrained_batches, first, side_effect
+from more_itertools import constrained_batches, first
 
 from serendex.files.input_file import MAX_LINE, Entries, InputFile
 from serendex.files.table import HEAD_ROWS, Record, extent, find_header, names, table_rows
@@ -14,6 +16,8 @@ from serendex_models.errors import InputError
 
 _HEAD_CHARACTERS = 2_000_000  # Bounds the memory that choosing a delimiter takes where cells are long.
 _QUOTE_CURE = 'close it and double any " inside the cell, or pass --no-quotes if quotes are ordinary text'
+_BACKSLASH = re.compile(r'\\(["\\])?')  # Before anything else it is no escape, and stays.
+_Read = tuple[list[str] | csv.Error, list[str]]  # A record's cells, or why it has none, and its lines.
 
 
 def read_delimited(file: InputFile) -> Entries:
@@ -25,6 +29,7 @@ def read_delimited(file: InputFile) -> Entries:
     if quotes is None and "\t" in delimiters:  # Many programs write TSV without quoting.
         dialects.append(("\t", False))
     dialect = max(dialects, key=lambda dialect: _fit(file, head, *dialect))
+    file.delimiter = dialect[0]
     return table_rows(file, _records(file, file.lines(), *dialect), len(head), is_sheet=False)
 
 
@@ -47,32 +52,81 @@ def _fit(file: InputFile, head: Sequence[str], delimiter: str, quotes: bool) -> 
 
 def _records(file: InputFile, lines: Iterable[str], delimiter: str, quotes: bool) -> Iterator[Record]:
     """The rows that are not blank."""
-    raw: list[str] = []
-    reader = csv.reader(
-        side_effect(raw.append, lines),
-        delimiter=delimiter or "\uffff",  # a code point that is no character
-        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=True,
-    )
-    while True:
-        number = reader.line_num + 1
-        raw.clear()
-        try:
-            cells = [cell.strip(" ") for cell in next(reader)]
-        except StopIteration:
-            return
-        except csv.Error as error:
-            reason = f"a quote is out of place ({error}); {_QUOTE_CURE}"
+    reader, number, width = _Reader(lines, delimiter, quotes), 1, 0
+    while found := reader.read(width):
+        cells, raw = found
+        number, start = number + len(raw), number
+        if isinstance(cells, csv.Error):
+            reason = f"a quote is out of place ({cells}); {_QUOTE_CURE}"
             if len(raw) > 1:  # It took the following lines with it.
-                raise file.error(number, reason) from None
-            yield Unreadable(f"line {number}: {reason}", raw[0])
+                raise file.error(start, reason)
+            yield Unreadable(f"line {start}: {reason}", raw[0])
             continue
         if len(raw) > 1 and file.settings.quotes is None and _are_rows(raw, delimiter, len(cells)):
             cure = "pass --no-quotes if they are rows, or --quotes if they are one"
-            raise file.error(number, f"a quote joins {len(raw):,} lines that each look like a row; {cure}")
+            raise file.error(start, f"a quote joins {len(raw):,} lines that each look like a row; {cure}")
         if extent(cells):
-            yield number, cells
+            width = len(cells)
+            yield start, cells
+
+
+class _Reader:
+    """Reads records. MySQL and PHP write a quote in a cell as \\", so one that fails is tried that way too.
+
+    It is not tried first, because "C:\\" is a whole cell in standard CSV.
+    """
+
+    def __init__(self, lines: Iterable[str], delimiter: str, quotes: bool) -> None:
+        self._lines, self._quotes, self._has_escapes = iter(lines), quotes, False
+        self._again: deque[str] = deque()
+        self._raw: list[str] = []
+        self._dialect: dict[str, Any] = {
+            "delimiter": delimiter or "\uffff",  # a code point that is no character
+            "quoting": csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+            "skipinitialspace": True,
+            "strict": True,
+        }
+        self._standard = csv.reader(iter(self._next_line, ""), **self._dialect)
+
+    def read(self, width: int) -> _Read | None:
+        """The next record, given the number of cells in the last. None at the end of the file."""
+        found = self._record(self._standard)
+        if not (found and self._quotes and '\\"' in "".join(found[1])):
+            return found
+        self._again.extendleft(reversed(found[1]))
+        lines = (
+            _BACKSLASH.sub(lambda m: m[0] if m[1] else r"\\", line) for line in iter(self._next_line, "")
+        )
+        escaped = self._record(csv.reader(lines, escapechar="\\", **self._dialect)) or found
+        self._again.extendleft(reversed(escaped[1]))
+
+        def fit(read: _Read) -> tuple[bool, bool]:
+            cells, raw = read
+            is_whole = isinstance(cells, list) and len(cells) == width
+            return is_whole, is_whole or (isinstance(cells, list) and len(raw) == 1)
+
+        # Where both fit but end on different lines, the earlier records decide.
+        escapes_first = self._has_escapes and len(found[1]) != len(escaped[1])
+        best = max([escaped, found] if escapes_first else [found, escaped], key=fit)
+        self._has_escapes |= fit(escaped) > fit(found)
+        for _ in best[1]:
+            self._again.popleft()
+        self._standard = csv.reader(iter(self._next_line, ""), **self._dialect)  # It may have met the end.
+        return best
+
+    def _record(self, reader: Iterator[list[str]]) -> _Read | None:
+        self._raw = []
+        try:
+            return [cell.strip(" ") for cell in next(reader)], self._raw
+        except StopIteration:
+            return None
+        except csv.Error as error:
+            return error, self._raw
+
+    def _next_line(self) -> str:
+        if line := self._again.popleft() if self._again else next(self._lines, ""):
+            self._raw.append(line)
+        return line
 
 
 def _are_rows(lines: Sequence[str], delimiter: str, width: int) -> bool:

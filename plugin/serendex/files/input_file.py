@@ -43,6 +43,7 @@ class InputFile:
     columns: Sequence[str] = ()
     optional: Sequence[str] = ()
     quiet: bool = False  # Set after the first pass, so that each warning is given once.
+    delimiter: str | None = None  # The one that was found.
 
     def error(self, line: int, reason: str) -> InputError:
         return InputError(f"{self.path}, line {line}: {reason}")
@@ -72,7 +73,7 @@ class InputFile:
                 raise self.error(number, f"over {MAX_LINE:,} characters; put one row on each line")
             if number == 1 and "\0" in line:
                 raise self.error(1, "not text; give the file its true ending, or try --encoding utf-16-le")
-            yield line
+            yield line or "\n"  # The file may end with a byte-order mark.
 
     def missing(self, names: Iterable[str]) -> list[str]:
         """The required columns that are not among `names`."""

@@ -16,6 +16,7 @@ from serendex_indexer.rows import Unreadable, exact_float, jsonable
 _decode = json.JSONDecoder(parse_float=exact_float, parse_constant=lambda name: jsonable(float(name))).decode
 # ijson crashes on 4,300 digits, which may span two pieces, and runs out of memory on very deep lists.
 _AS_ZEROS, _LONGEST_RUN = bytes.maketrans(b"123456789[", b"0" * 10), 2000
+_PIECE = 1 << 16
 _USUAL_LISTS = ("data", "docs", "documents", "items", "products", "records", "results", "rows", "value")
 
 
@@ -69,7 +70,8 @@ class _Parser:
     """Hands ijson a line at a time, because neither its results nor its errors say where they are."""
 
     def __init__(self, file: InputFile) -> None:
-        self._file, self._pieces, self._line = file, file.pieces(1 << 16), 1
+        self._file, self._pieces, self._line = file, file.pieces(_PIECE), 1
+        self._escaping = False
 
     def run(self, parse: Any, *arguments: str) -> Iterator[tuple[int, Any]]:
         try:
@@ -79,7 +81,22 @@ class _Parser:
             raise self._file.error(self._line, f"not JSON ({cause}); look for NaN or a stray comma") from None
 
     def read(self, size: int) -> bytes:
-        self._line, piece = next(self._pieces, (self._line, "")) if size else (self._line, "")
-        if b"0" * _LONGEST_RUN in piece.encode().translate(_AS_ZEROS):
+        """ijson scans an unfinished string again on each read, so it gets a long one all at once."""
+        pieces, length = [], 0
+        for line, piece in self._pieces if size else ():
+            self._line = line
+            pieces.append(piece)
+            if len(piece) < _PIECE - 1 or self._has_quote(piece):  # A byte-order mark shortens a piece.
+                break
+            if (length := length + len(piece)) > MAX_LINE:
+                raise self._file.error(self._line, f"a value has over {MAX_LINE:,} characters; shorten it")
+        content = "".join(pieces).encode()
+        if b"0" * _LONGEST_RUN in content.translate(_AS_ZEROS):
             raise self._file.error(self._line, f"{_LONGEST_RUN:,} digits or brackets in a row; correct it")
-        return piece.encode()
+        return content
+
+    def _has_quote(self, piece: str) -> bool:
+        """Whether a string starts or ends in this piece of a long line."""
+        bare = ("\\" * self._escaping + piece).replace("\\\\", "").replace('\\"', "")
+        self._escaping = bare.endswith("\\")
+        return '"' in bare or piece[-1] in "\r\n"

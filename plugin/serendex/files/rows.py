@@ -30,6 +30,10 @@ class FileRows(Rereadable):
         if self._ending not in _READERS:
             raise InputError(f"cannot tell the format of {file.path}; end its name in {', '.join(_READERS)}")
 
+    @property
+    def usual_decimal(self) -> str | None:
+        return {",": ".", ";": ","}.get(self._file.delimiter or "")
+
     def __iter__(self) -> Entries:
         # openpyxl and pyarrow raise errors of many kinds on a damaged file.
         damage = Exception if self._ending in (".xlsx", ".parquet") else _TEXT_DAMAGE
@@ -61,7 +65,9 @@ class FileRows(Rereadable):
         renamed = functools.lru_cache(maxsize=256)(file.renamed)
         for entry in read(file):
             if isinstance(entry, dict) and (spelt := renamed(keys := tuple(entry))) != keys:
-                entry = dict(zip(spelt, entry.values(), strict=True))
+                values = list(entry.values())
+                entry.clear()  # In place, so that an exported row keeps its index and version.
+                entry.update(zip(spelt, values, strict=True))
             yield entry
 
 

@@ -60,8 +60,13 @@ def table_rows(file: InputFile, grid: Iterable[Record], head_rows: int, *, is_sh
     header, width = names(heading), extent(heading)
     if file.settings.header_line is None and not file.columns and _may_be_data(start, header, head, is_sheet):
         raise file.error(start, _HEADER_DOUBT.format(start))
-    keys = _keys(file, start, header) if head else ()
+    keys = _keys(file, header) if head else ()
     unnamed = [key for key, name in zip(keys, header, strict=True) if not name]
+    repeated = {
+        key: [at for at, other in enumerate(keys) if other == key] for key in duplicates_everseen(keys)
+    }
+    for key, places in repeated.items():
+        file.warn(f"{len(places)} columns are named {key!r}, so their values make a list")
     cure = "name every column" if is_sheet else "quote cells that hold the delimiter, or set --delimiter"
     for line in lines:
         if isinstance(line, Unreadable):
@@ -81,15 +86,17 @@ def table_rows(file: InputFile, grid: Iterable[Record], head_rows: int, *, is_sh
         else:
             padded = cells if len(cells) >= width else [*cells, *[""] * width]
             row = {key: None if cell == "" else cell for key, cell in zip(keys, padded, strict=False)}
+            for key, places in repeated.items():
+                row[key] = [padded[at] for at in places if padded[at] != ""] or None
             yield {k: v for k, v in row.items() if v is not None or k not in unnamed} if unnamed else row
 
 
-def _keys(file: InputFile, start: int, header: list[str]) -> Sequence[str]:
+def _keys(file: InputFile, header: list[str]) -> Sequence[str]:
     file.require([name for name in header if name])
-    keys = file.renamed([name or f"column_{place}" for place, name in enumerate(header, 1)])
-    if name := next(duplicates_everseen(keys), None):
-        raise file.error(start, f"2 columns are named {name!r}; rename one, or set --header-line")
-    return keys
+    given = [name or f"column_{place}" for place, name in enumerate(header, 1)]
+    distinct = list(dict.fromkeys(given))
+    spelt = dict(zip(distinct, file.renamed(distinct), strict=True))
+    return [spelt[name] for name in given]
 
 
 def _may_be_data(start: int, header: list[str], head: Sequence[Line], is_sheet: bool) -> bool:

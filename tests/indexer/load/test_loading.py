@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from serendex_indexer.cluster import bulk
-from serendex_indexer.load import load, loading
+from serendex_indexer.load import encoding, load
 from serendex_models.errors import ClusterError, InputError
 from tests.support.dialect import editing
 from tests.support.jobs import contents, create, hits, intercepted, matches
@@ -17,7 +17,7 @@ ROWS = [{"id": f"{number:03}", "title": f"chips {number}"} for number in range(1
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch, tmp_path):
-    monkeypatch.setattr(loading, "_BATCH_ROWS", 10)
+    monkeypatch.setattr(encoding, "_BATCH_ROWS", 10)
     monkeypatch.chdir(tmp_path)
 
 

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from serendex.files import input_file
+from serendex.files import input_file, json_rows
 from serendex.files.input_file import InputFile
 from serendex.files.rows import FileReader, FileRows, read_rows
 from serendex_indexer.rows import Unreadable, json_line
@@ -311,7 +311,6 @@ def test_a_broken_row_is_named_by_line_or_handed_over(write, name, content, line
     [
         ("a.json", '[\n{"a": 1},\n{"a": }\n]', "line 3: not JSON"),
         ("a.csv", 'id,title\n1,"open\n2,b\n', "line 2: a quote is out of place"),
-        ("a.csv", "a,b,a\n1,2,3\n", "2 columns are named 'a'"),
         ("a.csv.gz", gzip.compress(CSV.encode())[:-12], "damaged or cut short"),
         ("a.csv", SAME["book.xlsx"], "--encoding"),
         ("a.csv", "id,title\n1,a\n".encode("utf-16-le"), "not text"),
@@ -334,6 +333,24 @@ def test_a_line_past_the_limit_is_refused(write, monkeypatch):
     monkeypatch.setattr(input_file, "MAX_LINE", 100)
     with pytest.raises(InputError, match="line 2: over 100 characters"):
         list(read_rows(write("a.csv", "title\n" + "x" * 200)))
+
+
+@pytest.mark.parametrize("unit", ["x", '"', "\\", 'é\\"'])
+@pytest.mark.parametrize("wrapper", ["%s", '{"rows": %s}'])
+def test_a_long_json_string_is_parsed_once_and_has_the_limit_of_a_line(write, monkeypatch, unit, wrapper):
+    rows = [{"title": unit * 400_000}, {"title": "x" + unit * 400_000}]
+    file, reads, read = write("a.json", wrapper % json.dumps(rows)), [], json_rows._Parser.read
+    monkeypatch.setattr(json_rows._Parser, "read", lambda *given: reads.append(read(*given)) or reads[-1])
+    assert entries(file) == rows
+    assert sum(map(bool, reads)) <= 6  # Each read makes the parser scan an unfinished string again.
+    monkeypatch.setattr(json_rows, "MAX_LINE", 200_000)
+    with pytest.raises(InputError, match="line 1: a value has over 200,000 characters"):
+        entries(file)
+
+
+def test_the_limit_is_on_a_json_string_and_not_on_the_list(write, monkeypatch):
+    monkeypatch.setattr(json_rows, "MAX_LINE", 200_000)
+    assert len(entries(write("a.json", json.dumps([{"title": "tea"}] * 50_000)))) == 50_000
 
 
 @pytest.mark.parametrize("columns", [[], ["title"]])
@@ -368,7 +385,7 @@ def test_typed_cells_become_json(write):
     assert list(read_rows(write("a.json", f'[{{"id": {10**30}, "x": 0.5}}]'))) == [{"id": 10**30, "x": 0.5}]
 
 
-cells = st.text('ab ,;|\t"\né0', min_size=1, max_size=8).filter(lambda cell: cell == cell.strip())
+cells = st.text('ab ,;|\t"\né0\\', min_size=1, max_size=8).filter(lambda cell: cell == cell.strip())
 
 
 @settings(max_examples=150)

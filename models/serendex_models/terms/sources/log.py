@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from serendex_models.errors import InputError
+from serendex_models.numerals import as_json
 from serendex_models.progress import log
 from serendex_models.sampling import is_missing
 from serendex_models.terms.complete.tokens import phrase_key
@@ -18,7 +19,6 @@ _MOST_QUERIES, _LONGEST_QUERY = 100_000, 100
 _CLICKS_KEPT, _CLICKS_COUNTED = 3, 50
 _CONTACT = re.compile(r"\w@[\w-]+\.\w|://\w|(?<![\w.])(?:\d[-.()/ ]{0,2}){9,}")
 _PRIVATE = re.compile(r"@|www\.|\d{6}|^[\W\d]*$")
-_THOUSANDS_MARK = re.compile(r"(?<=\d)[,.'\s](?=\d{3}(?!\d))")  # A count is whole, so 1.234 is no fraction.
 _STREET = re.compile(
     r"\b\d+[a-z]?,? (?:\S+ ){1,3}(?:street|st|road|rd|avenue|ave|lane|ln|boulevard|blvd|drive|dr|court|way)\b"
     r"|\bp\.? ?o\.? box \d|(?:strasse|straße|str\.|weg|straat) \d|\b\d+,? (?:rue|avenue) "
@@ -85,7 +85,9 @@ def _searches(count: Any) -> int:
     if is_missing(count) or count == "":
         return 1
     try:
-        return max(int(float(_THOUSANDS_MARK.sub("", count) if isinstance(count, str) else count)), 0)
+        # A count is whole, so of the two readings of 1.234 the larger is meant.
+        readings = as_json(count).values() if isinstance(count, str) else [count]
+        return max(int(max(map(float, readings))), 0)
     except (TypeError, ValueError, OverflowError):
         raise InputError(
             f"a count in the log is {str(count)[:40]!r}; give each query's count as a number"
