@@ -18,11 +18,15 @@ class Doubts:
     shapes: Counter[str] = field(default_factory=Counter)
     example: str = ""
     """The value with the most parts that could be a list."""
+    signed: str = ""
+    """A value whose sign could be text."""
 
     def add(self, text: str, count: int) -> None:
         self.shapes[shape := _shape(text)] += count
         if shape.endswith(("groups", "pair")) and (_parts(text) > _parts(self.example)):
             self.example = text
+        elif shape in _SIGNED:
+            self.signed = text
 
     @property
     def shows_numbers(self) -> bool:

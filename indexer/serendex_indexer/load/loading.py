@@ -62,7 +62,8 @@ def load(
         The counts of loaded and rejected rows, and the types that were chosen.
 
     Raises:
-        InputError: A number or date has two readings, or a parameter cannot be used. No row was sent.
+        InputError: A value has two readings, a spreadsheet has rounded the ids, or a parameter cannot be
+            used. No row was sent.
         ClusterError: The cluster cannot be reached or takes no writes. Loading again is safe.
     """
     hints = Hints(types=types or {}, decimal=decimal, date_order=date_order, cells=cells)

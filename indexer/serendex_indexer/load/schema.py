@@ -115,12 +115,17 @@ def _type_of(name: str, column: Column, hints: Hints, notes: list[str]) -> str |
         if _DATE_NAME.search(name) and _SERIAL.fullmatch(str(example := column.examples.get(best))):
             notes.append(f"{name} holds numbers such as {example}; if they are dates, format them as dates")
         return best
-    if share > 1 / 2:
+    if column.doubts.are_labels() and not (numbers or kinds["text"] or kinds["code"]):
+        notes.append(_text_note(name, column.doubts.signed, number))
+    elif share > 1 / 2:
         fitting = _NUMERIC_KINDS if best == number else (best,)
         odd = next(value for kind, value in column.examples.items() if kind not in fitting)
-        cure = f"`types` makes it {best} in a new index"
-        notes.append(f"{name} is text because of values such as {odd!r}; {cure}")
+        notes.append(_text_note(name, odd, best))
     return "text"
+
+
+def _text_note(name: str, value: object, kind: str) -> str:
+    return f"{name} is text because of values such as {value!r}; `types` makes it {kind} in a new index"
 
 
 def _holds_codes(name: str, column: Column, hints: Hints) -> bool:

@@ -71,6 +71,7 @@ class Column:
             self.kinds.update(kinds)
             self.examples = dict(zip(kinds, others, strict=True)) | self.examples
             self.typed += len(others)
+            self.doubts.shapes.update(digits=kinds.count("long"), number=kinds.count("double"))
         self.has_text |= bool(texts)
         # Numbers that differ only in their digits from 1 to 9 read alike, so one is parsed for all.
         shapes = [text.encode(errors="replace").translate(_ONES) for text in texts]

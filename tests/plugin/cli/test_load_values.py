@@ -132,6 +132,15 @@ def test_a_column_shows_whether_it_holds_numbers(load_column, stored, name, cell
     assert stored(name) == (values or cells)
 
 
+def test_a_trailing_minus_that_stays_text_is_mentioned(load_column):
+    assert "mark is text because of values such as '3-'; --type" in load_column("mark", ["3-", "1"]).stderr
+
+
+def test_typed_numbers_show_that_brackets_are_a_sign(cluster, index, stored):
+    load_rows(cluster, [{"_id": 1, "stock": 4}, {"_id": 2, "stock": "(3)"}], index=index, cells=True)
+    assert stored("stock") == [4, -3]
+
+
 def test_semicolons_go_with_decimal_commas(load_column, stored):
     load_column("weight", ["36,38", "4"], delimiter=";")
     assert stored("weight") == [36.38, 4]
