@@ -3,28 +3,29 @@
 //   <form action="/results"><input name="q" data-serendex="https://search.example/suggest"></form>
 //   <script>addEventListener("load", () => import("https://search.example/serendex-box.js"))</script>
 //
-// It also defines <serendex-box>, an element that brings its own input.
+// The site owns the input, and may replace it, rewrite its attributes or set its value at any time. So one list serves
+// whichever marked input has the focus, and events are caught at the window, before the site's own handlers.
 (() => {
-  if (customElements.get("serendex-box")) return;
+  const LOADED = Symbol.for("serendex-box");
+  if (window[LOADED]) return;
+  window[LOADED] = true;
 
+  const MARKED = "input[data-serendex]";
   const ENDPOINT = new URL("suggest", document.currentScript?.src || location.href).href;
   const MAX_LENGTH = 1000; // The service's limit.
   const MAX_PENDING = 4; // A browser opens six connections to a host, and the page may need the others.
   const TIMEOUT_MS = 4000;
   const OUTDATED_MS = 1000; // How long suggestions for earlier text stay open.
+  const REFOCUS_MS = 100; // How long a site may take to focus the input that replaces ours.
+  const MARGIN = 8; // Pixels between the list and the window's edge.
   const IME_KEY = 229; // Safari ends the composition before it reports the Enter that confirmed it.
 
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(`
-    :host(serendex-box:not([hidden])) { display: block; }
-    :host(serendex-box) input {
-      box-sizing: border-box; width: 100%; padding: 0.6em 0.8em; font: inherit;
-      color: var(--serendex-text, FieldText); background: var(--serendex-background, Field);
-      border: 1px solid var(--serendex-border, GrayText); border-radius: var(--serendex-radius, 0.4em);
-    }
     .serendex-status { position: fixed; top: 0; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
     :where(.serendex-list) {
-      box-sizing: border-box; inset: auto; margin: 4px 0; padding: 0.3em; text-align: start;
+      box-sizing: border-box; inset: auto; width: max-content; margin: 4px 0; padding: 0.3em;
+      text-align: start; pointer-events: auto; overscroll-behavior: contain;
       color: var(--serendex-text, CanvasText); background: var(--serendex-background, Canvas);
       border: 1px solid var(--serendex-border, GrayText); border-radius: var(--serendex-radius, 0.4em);
       box-shadow: 0 0.6em 1.6em rgb(0 0 0 / 0.18);
@@ -34,9 +35,11 @@
       }
       & > :hover, & > [aria-selected="true"] { background: var(--serendex-active, rgb(128 128 128 / 0.2)); }
       & > [aria-selected="true"] { outline: 2px solid var(--serendex-accent, Highlight); outline-offset: -2px; }
-      & > * > * { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+      & [part="term"] { white-space: normal; overflow-wrap: anywhere; }
       & small { font-size: 0.78em; opacity: 0.8; }
-      & [part="description"] { grid-column: 1 / -1; }
+      & [part="description"] {
+        grid-column: 1 / -1; contain: inline-size; overflow: hidden; text-overflow: ellipsis; white-space: nowrap;
+      }
     }
   `);
 
@@ -48,248 +51,262 @@
     return made;
   }
 
+  // A popover is drawn above everything, so no dialog or `overflow` clips it. Ids keep morphdom from reusing these two.
+  const list = element("div", {
+    id: "serendex-list", class: "serendex-list", part: "list", popover: "manual", role: "listbox", "aria-label": "Suggestions",
+  });
+  const status = element("div", { id: "serendex-status", class: "serendex-status", role: "status" });
+  let input = null; // The marked input that has the focus.
+  let root; // Its document or shadow root.
+  let typed = ""; // Its value when suggestions were last asked for.
+  let justTyped = false;
+  let autocompleteSet = false;
+  let pending = []; // Requests, the oldest first.
+  let shown = { text: "", terms: [] };
+  let active = -1;
+  let escaped = false;
+  let expiry, frame;
+
+  // Asking
+
   // Decomposed, so that a Korean syllable starts with its half-composed forms.
   const continues = (text, start) => text.normalize("NFD").startsWith(start.normalize("NFD"));
-  const enhanced = new WeakSet();
-  let lists = 0;
 
-  /** Adds the list to `input`. `control` is what the form sees, and `setting` reads an option by name. */
-  function enhance(input, control, setting) {
-    const root = input.getRootNode();
-    const id = `serendex-list-${++lists}`;
-    // A popover is drawn above everything, so no dialog or `overflow` clips it.
-    const list = element("div", { id, class: "serendex-list", part: "list", popover: "manual", role: "listbox" });
-    const status = element("div", { class: "serendex-status", role: "status" });
-    let pending = []; // Requests, the oldest first.
-    let shown = { text: "", terms: [] };
-    let active = -1;
-    let expiry;
+  async function suggest() {
+    const { serendex, top = "6", counts } = input.dataset;
+    const text = (typed = input.value);
+    if (!text.trim() || text.length > MAX_LENGTH || top === "0" || input.readOnly) return close();
+    if (!continues(text, shown.text) && !continues(shown.text, text)) show([]);
+    expiry ??= setTimeout(show, OUTDATED_MS, []);
+    abort((earlier, place) => !continues(text, earlier.text) || place >= MAX_PENDING - 1);
+    const request = Object.assign(new AbortController(), { text });
+    pending.push(request);
+    frame ??= requestAnimationFrame(watch);
+    const url = new URL(serendex || ENDPOINT, location.href);
+    for (const [name, value] of Object.entries({ q: text, top, counts: counts !== undefined })) url.searchParams.set(name, value);
+    const signal = AbortSignal.any([request.signal, AbortSignal.timeout(TIMEOUT_MS)]);
+    // Suggestions are optional: a failed request shows none.
+    const reply = await fetch(url, { signal }).then((response) => response.json()).catch(() => ({}));
+    if (!pending.includes(request)) return;
+    abort((_, place) => place <= pending.indexOf(request));
+    show((reply.suggestions ?? []).filter(({ term }) => input.maxLength < 0 || term.length <= input.maxLength), text);
+  }
 
-    async function suggest() {
-      const text = input.value;
-      const top = setting("top") ?? "6";
-      if (!text.trim() || text.length > MAX_LENGTH || top === "0") return close();
-      if (!continues(text, shown.text) && !continues(shown.text, text)) show([]);
-      expiry ??= setTimeout(show, OUTDATED_MS, []);
-      abort((earlier, place) => !continues(text, earlier.text) || place >= MAX_PENDING - 1);
-      const request = Object.assign(new AbortController(), { text });
-      pending.push(request);
-      const url = new URL(setting("endpoint") || ENDPOINT, location.href);
-      const wanted = { q: text, top, counts: setting("counts") !== null };
-      for (const [name, value] of Object.entries(wanted)) url.searchParams.set(name, value);
-      const signal = AbortSignal.any([request.signal, AbortSignal.timeout(TIMEOUT_MS)]);
-      // Suggestions are optional: a failed request shows none.
-      const reply = await fetch(url, { signal }).then((response) => response.json()).catch(() => ({}));
-      if (!pending.includes(request)) return;
-      abort((_, place) => place <= pending.indexOf(request));
-      show(reply.suggestions ?? [], text);
-    }
+  function abort(isOutdated) {
+    const outdated = pending.filter(isOutdated);
+    pending = pending.filter((request) => !outdated.includes(request));
+    for (const request of outdated) request.abort();
+  }
 
-    function abort(isOutdated) {
-      const outdated = pending.filter(isOutdated);
-      pending = pending.filter((request) => !outdated.includes(request));
-      for (const request of outdated) request.abort();
-    }
+  // The list
 
-    function show(suggestions, text = input.value) {
-      const chosen = shown.terms[active];
-      const open = suggestions.length > 0;
-      clearTimeout(expiry);
-      expiry = text === input.value ? null : setTimeout(show, OUTDATED_MS, []);
-      shown = { text, terms: suggestions.map(({ term }) => term) };
-      list.replaceChildren(...suggestions.map(option));
-      if (open && !list.isConnected) attach();
-      if (list.isConnected) list.togglePopover(open);
-      for (const type of ["scroll", "resize"]) (open ? addEventListener : removeEventListener)(type, place, true);
-      if (open) place();
-      input.ariaExpanded = open;
-      status.textContent = open ? `Suggestions: ${suggestions.length}` : "";
-      activate(shown.terms.indexOf(chosen));
-    }
+  function show(suggestions, text = typed) {
+    const chosen = shown.terms[active];
+    clearTimeout(expiry);
+    expiry = text === typed ? null : setTimeout(show, OUTDATED_MS, []);
+    shown = { text, terms: suggestions.map(({ term }) => term) };
+    list.replaceChildren(...suggestions.map(option));
+    status.textContent = suggestions.length ? `Suggestions: ${suggestions.length}` : "";
+    draw();
+    activate(shown.terms.indexOf(chosen));
+  }
 
-    function close() {
-      abort(() => true);
-      show([]);
-    }
+  function close() {
+    justTyped = false;
+    abort(() => true);
+    show([]);
+  }
 
-    function option({ term, hits, description }, place) {
-      const made = element("div", { part: "option", role: "option", id: `${id}-${place}` });
-      const add = (tag, part, text) => made.append(element(tag, { part }, text));
-      add("span", "term", term);
-      if (hits != null) add("small", "hits", `${hits.toLocaleString()} ${hits === 1 ? "hit" : "hits"}`);
-      if (description) add("small", "description", description);
-      made.addEventListener("click", () => {
-        const allowed = search(term);
-        input.blur(); // Fires `change`.
-        input.focus();
-        if (allowed) submit();
-      });
-      return made;
-    }
+  function option({ term, hits, description }, place) {
+    const made = element("div", { part: "option", role: "option", id: `${list.id}-${place}` });
+    const add = (tag, part, text) => made.append(element(tag, { part }, text));
+    add("span", "term", term);
+    if (hits != null) add("small", "hits", `${hits.toLocaleString()} ${hits === 1 ? "hit" : "hits"}`);
+    if (description) add("small", "description", description);
+    return made;
+  }
 
-    /** Below the input, or above it where it does not fit below and there is more room. */
-    function place() {
-      const { top, bottom, left, width } = input.getBoundingClientRect();
-      const height = document.documentElement.clientHeight;
-      const above = height - bottom < Math.min(top, list.scrollHeight);
-      list.style.inset = above ? `auto auto ${height - top}px ${left}px` : `${bottom}px auto auto ${left}px`;
-      list.style.width = `${width}px`;
-      list.style.maxHeight = `${(above ? top : height - bottom) - 8}px`;
-    }
+  function activate(place) {
+    active = place;
+    [...list.children].forEach((option, at) => (option.ariaSelected = at === place));
+    list.children[place]?.scrollIntoView({ block: "nearest" });
+    label(input);
+  }
 
-    function activate(place) {
-      active = place;
-      [...list.children].forEach((option, at) => (option.ariaSelected = at === place));
-      if (place < 0) return input.removeAttribute("aria-activedescendant");
-      input.setAttribute("aria-activedescendant", `${id}-${place}`);
-      list.children[place].scrollIntoView({ block: "nearest" });
-    }
-
-    /** Puts `text` in the input and announces the search. False if the page cancels it. */
-    function search(text) {
-      if (text !== input.value) {
-        // As typing does, and unlike setting `value`, this keeps undo, the `change` event and React working.
-        input.select();
-        document.execCommand("insertText", false, text);
-      }
-      close();
-      const options = { detail: { text }, bubbles: true, composed: true, cancelable: true };
-      return control.dispatchEvent(new CustomEvent("serendex-search", options));
-    }
-
-    /** As Enter does in any input: through the form's default button, if it has one. */
-    function submit() {
-      const button = [...(control.form?.elements ?? [])].find(({ type }) => type === "submit");
-      if (button) button.click();
-      else control.form?.requestSubmit();
-    }
-
-    function pressed(event) {
-      if (event.isComposing || event.keyCode === IME_KEY) return;
-      const stops = shown.terms.length + 1; // The typed text is one of them, so there is a way back to it.
-      const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-      if (step && stops > 1) {
-        activate(((active + 1 + step + stops) % stops) - 1);
-      } else if (step) {
-        suggest();
-      } else if (event.key === "Enter") {
-        // The browser itself submits the form of an ordinary input.
-        if (search(shown.terms[active] ?? input.value)) return control === input || submit();
-      } else if (event.key === "Escape") {
-        close();
-        if (stops === 1) return; // It may be meant for a dialog around the box.
-      } else {
-        return;
-      }
-      event.preventDefault();
-    }
-
-    // Not beside the input, where it would upset the site's selectors.
-    const attach = () => (input.closest("dialog, [popover], main, body") ?? root).append(list, status);
-    const focused = () => root.activeElement === input;
-
-    enhanced.add(input);
-    list.ariaLabel = "Suggestions";
+  function draw() {
+    if (!shown.terms.length && list.matches(":popover-open")) list.hidePopover();
+    if (!input.isConnected) return;
+    // Not beside the input, where it would upset the site's selectors, but in its dialog, outside which all is inert.
+    const home = input.closest("dialog, [role$=dialog], [aria-modal], [popover], main, body") ?? root;
+    if (list.parentNode !== home || status.parentNode !== home) home.append(list, status);
     if (!root.adoptedStyleSheets.includes(sheet)) root.adoptedStyleSheets.push(sheet);
-    Object.assign(input, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: false });
-    input.setAttribute("aria-controls", id);
-    // Input during composition is not ignored: Android keyboards compose every word.
-    input.addEventListener("input", () => {
-      activate(-1);
-      if (focused()) suggest();
-    });
-    input.addEventListener("keydown", pressed);
-    input.addEventListener("focus", attach);
-    input.addEventListener("blur", () => {
+    if (!shown.terms.length) return;
+    list.togglePopover(true);
+    place();
+  }
+
+  /** Below the input, or above it where it does not fit below and there is more room. As wide as its terms need. */
+  function place() {
+    const { top, bottom, left, right, width } = input.getBoundingClientRect();
+    const { clientWidth, clientHeight } = document.compatMode === "BackCompat" ? document.body : document.documentElement;
+    Object.assign(list.style, { minWidth: `${width}px`, maxWidth: `${clientWidth - 2 * MARGIN}px` });
+    const spare = clientWidth - list.offsetWidth;
+    const start = input.matches(":dir(rtl)")
+      ? Math.max(right - list.offsetWidth, Math.min(left, MARGIN))
+      : Math.min(left, spare - Math.min(clientWidth - right, MARGIN));
+    const above = clientHeight - bottom < Math.min(top, list.scrollHeight);
+    list.style.inset = above ? `auto auto ${clientHeight - top}px ${start}px` : `${bottom}px auto auto ${start}px`;
+    list.style.maxHeight = `${(above ? top : clientHeight - bottom) - MARGIN}px`;
+  }
+
+  // Keeping up with the site
+
+  const labels = new MutationObserver((changes) => changes.forEach(({ target }) => label(target)));
+
+  /** Makes `field` a combobox, and does so again whenever the site changes its attributes. */
+  function label(field) {
+    if (!field.matches(MARKED)) return;
+    const option = field === input ? list.children[active] : null;
+    const wanted = {
+      "role": "combobox", "aria-autocomplete": "list", "aria-controls": list.id,
+      "aria-expanded": String(field === input && shown.terms.length > 0), "aria-activedescendant": option?.id ?? null,
+      ...(field === input && autocompleteSet && { autocomplete: "off" }),
+    };
+    for (const [name, value] of Object.entries(wanted)) {
+      if (value === null) field.removeAttribute(name);
+      else if (field.getAttribute(name) !== value) field.setAttribute(name, value);
+    }
+    labels.observe(field, { attributes: true });
+  }
+
+  /** The browser's own list would cover ours. But it restores text after Back only with autocomplete on. */
+  function allowAutocomplete() {
+    if (autocompleteSet) input.removeAttribute("autocomplete");
+    autocompleteSet = false;
+  }
+
+  /** If the site has replaced the input, moves on to the new one. */
+  function follow() {
+    if (!input || input.isConnected) return;
+    input = [...root.querySelectorAll(MARKED)].find(({ id, name }) => id === input.id && name === input.name) ?? input;
+    label(input);
+  }
+
+  /** Closes a list whose text the site has changed, unless that is its answer to a keystroke, such as upper case. */
+  function checkValue() {
+    if (input.value !== typed || input.readOnly) (justTyped ? suggest : close)();
+  }
+
+  /** Runs each frame while suggestions are open or awaited, since no event tells of a set value or a moved input. */
+  function watch() {
+    follow();
+    if (input && !input.checkVisibility()) leave();
+    if (input) checkValue();
+    if (input) draw();
+    justTyped = false;
+    frame = pending.length || shown.terms.length ? requestAnimationFrame(watch) : null;
+  }
+
+  /** Turns to the element that an event is for. True if that is a marked input. */
+  function enter(target) {
+    follow();
+    if (target === input) return true;
+    leave();
+    if (!target.matches?.(MARKED) || target.getRootNode().activeElement !== target) return false;
+    [input, root] = [target, target.getRootNode()];
+    label(input);
+    draw();
+    return true;
+  }
+
+  function leave() {
+    if (!input) return;
+    close();
+    allowAutocomplete();
+    for (const added of [list, status]) added.remove();
+    input = null;
+  }
+
+  // Choosing
+
+  /** As typing does, and unlike setting `value`, this keeps undo, the `change` event and React working. */
+  function fill(term) {
+    input.select();
+    document.execCommand("insertText", false, term);
+    follow();
+    input?.focus();
+  }
+
+  /** A click does what Enter does: the site's key handlers run, and then the form's default button, if it has one. */
+  function choose(term) {
+    fill(term);
+    input?.blur(); // Fires `change`.
+    follow();
+    input?.focus();
+    const field = input;
+    if (!field) return;
+    const key = { key: "Enter", code: "Enter", keyCode: 13, which: 13, bubbles: true, composed: true, cancelable: true };
+    const send = (type) => field.dispatchEvent(new KeyboardEvent(type, key));
+    if (send("keydown") && send("keypress")) {
+      const button = [...(field.form?.elements ?? [])].find(({ type }) => type === "submit");
+      if (button) button.click();
+      else field.form?.requestSubmit();
+    }
+    send("keyup");
+  }
+
+  function pressed(event) {
+    if (event.isComposing || event.keyCode === IME_KEY) return;
+    checkValue();
+    const stops = shown.terms.length + 1; // The typed text is one of them, so there is a way back to it.
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    escaped = event.key === "Escape" && stops > 1;
+    if (event.key === "Enter") {
+      if (active >= 0) fill(shown.terms[active]);
+      if (!input) return;
       close();
-      for (const added of [list, status]) added.remove();
+      allowAutocomplete();
+      const options = { detail: { text: input.value }, bubbles: true, composed: true, cancelable: true };
+      if (!input.dispatchEvent(new CustomEvent("serendex-search", options))) event.preventDefault();
+    } else if (step || event.key === "Escape") {
+      if (!step) close();
+      else if (stops > 1) activate(((active + 1 + step + stops) % stops) - 1);
+      else suggest();
+      if (step || stops > 1) event.preventDefault();
+      if (stops > 1) event.stopImmediatePropagation(); // A dialog or menu around the box must not act on it too.
+    }
+  }
+
+  const listen = (type, handle) => addEventListener(type, (event) => handle(event, event.composedPath()[0]), true);
+  listen("focusin", (_, target) => enter(target));
+  // Not at once: Radix takes the focus if nodes are removed while it is between two elements.
+  listen("focusout", () => setTimeout(() => (follow(), input?.matches(":focus") || leave()), REFOCUS_MS));
+  listen("keydown", (event, target) => enter(target) && pressed(event));
+  listen("keyup", (event) => event.key === "Escape" && input && escaped && event.stopImmediatePropagation());
+  // Input during composition is not ignored: Android keyboards compose every word.
+  listen("input", (_, target) => {
+    if (!target.matches?.(MARKED) || !enter(target)) return;
+    autocompleteSet ||= !input.autocomplete;
+    activate(-1);
+    suggest();
+    justTyped = true;
+  });
+  // The site is not told of a press on the list, which it would take for one outside its dialog or menu.
+  for (const type of ["pointerdown", "pointerup", "touchstart", "touchend", "mousedown", "mouseup", "click"]) {
+    listen(type, (event) => {
+      if (!event.composedPath().includes(list)) return;
+      event.stopImmediatePropagation();
+      if (type === "mousedown") event.preventDefault(); // The input keeps the focus.
+      const term = shown.terms[[...list.children].findIndex((option) => event.composedPath().includes(option))];
+      if (type === "click" && term) choose(term);
     });
-    // A press on the list must not blur the input, or the list would be gone before the click.
-    list.addEventListener("mousedown", (event) => event.preventDefault());
-    // The browser's own list would cover ours. But it restores text after Back only with autocomplete on.
-    if (!input.autocomplete) {
-      input.addEventListener("input", () => (input.autocomplete = "off"));
-      const allow = () => input.removeAttribute("autocomplete");
-      for (const type of ["blur", "serendex-search"]) input.addEventListener(type, allow);
-    }
-    if (focused()) attach();
-    if (focused() && input.value !== input.defaultValue) suggest();
-    return close;
   }
 
-  function enhanceMarked(input) {
-    if (!input.matches?.("input[data-serendex]") || enhanced.has(input)) return;
-    enhance(input, input, (name) => input.dataset[name === "endpoint" ? "serendex" : name] ?? null);
+  function start() {
+    document.querySelectorAll(MARKED).forEach(label);
+    const focused = document.activeElement;
+    if (focused && enter(focused) && input.value !== input.defaultValue) suggest();
   }
-
-  const enhanceAll = () => document.querySelectorAll("input[data-serendex]").forEach(enhanceMarked);
-  enhanceAll();
-  addEventListener("DOMContentLoaded", enhanceAll);
-  addEventListener("focusin", (event) => enhanceMarked(event.composedPath()[0])); // For inputs added later.
-
-  /** The form cannot see an input in a shadow root, so the element passes its state in and out. */
-  class SerendexBox extends HTMLElement {
-    static formAssociated = true;
-    static observedAttributes = ["value", "label", "placeholder", "required"];
-
-    #internals = this.attachInternals();
-    #input = element("input", {
-      part: "input", maxlength: MAX_LENGTH, enterkeyhint: "search", "aria-label": "Search",
-      autocomplete: "off", autocapitalize: "off", spellcheck: "false",
-    });
-    #close;
-
-    constructor() {
-      super();
-      this.attachShadow({ mode: "open", delegatesFocus: true }).append(this.#input);
-      this.#close = enhance(this.#input, this, (name) => this.getAttribute(name));
-      this.#input.addEventListener("input", () => this.#report());
-      this.#input.addEventListener("change", () => this.dispatchEvent(new Event("change", { bubbles: true })));
-      // A site's shortcuts cannot tell that this is a text field, and would take the key.
-      const keep = (event) => event.key?.length === 1 && !event.ctrlKey && !event.metaKey && event.stopPropagation();
-      for (const type of ["keydown", "keypress"]) this.addEventListener(type, keep);
-    }
-
-    connectedCallback() {
-      for (const name of ["value", "required", "disabled"].filter((name) => Object.hasOwn(this, name))) {
-        const early = this[name]; // Set before this script ran, it hides the class's own property.
-        delete this[name];
-        this[name] = early;
-      }
-      if (!this.hasAttribute("label")) this.#input.ariaLabel = this.#internals.labels[0]?.textContent.trim() || "Search";
-      this.#report();
-    }
-
-    get form() { return this.#internals.form; }
-    get required() { return this.hasAttribute("required"); }
-    set required(on) { this.toggleAttribute("required", on); }
-    get disabled() { return this.hasAttribute("disabled"); }
-    set disabled(on) { this.toggleAttribute("disabled", on); }
-    get value() { return this.#input.value; }
-    set value(text) {
-      this.#input.value = text;
-      this.#report();
-      this.#close();
-    }
-
-    attributeChangedCallback(name, _, text) {
-      if (name === "value") this.#input.value = text ?? "";
-      if (name === "label") this.#input.ariaLabel = text ?? "Search";
-      if (name === "placeholder") this.#input.placeholder = text ?? "";
-      if (name === "required") this.#input.required = text !== null;
-      this.#report();
-    }
-
-    formDisabledCallback(disabled) { this.#input.disabled = disabled; }
-    formResetCallback() { this.value = this.getAttribute("value") ?? ""; }
-    formStateRestoreCallback(text) { this.value = text; }
-
-    #report() {
-      const { value, validity, validationMessage } = this.#input;
-      this.#internals.setFormValue(value);
-      this.#internals.setValidity(validationMessage ? validity : {}, validationMessage, this.#input);
-    }
-  }
-
-  customElements.define("serendex-box", SerendexBox);
+  start();
+  addEventListener("DOMContentLoaded", start);
 })();

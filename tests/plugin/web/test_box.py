@@ -1,98 +1,26 @@
 """The search box on another site, in both browsers, with a stand-in service that can be slow or hang."""
 
-import json
 import re
-import threading
-import time
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.resources import files
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-MANUAL = (Path(__file__).parents[3] / "docs/service.md").read_text()
+from tests.support.sites import INPUT, OFFERED, OPTIONS, choose_second, suggest, type_in
+
+MANUAL = (Path(__file__).parents[3] / "docs/service.md").read_text("utf-8")
 DOCUMENTED = re.search(r"```html\n(.*?)```", MANUAL, re.DOTALL)[1]
 SCRIPT = '<script src="https://search.example/serendex-box.js" defer></script>'
-MARKUP = {
-    "input": '<input id="box" name="q" data-serendex {}>',
-    "element": '<serendex-box id="box" name="q" {}></serendex-box>',
-}
-ROOT = "(document.querySelector('serendex-box')?.shadowRoot ?? document)"
-INPUT = f"{ROOT}.querySelector('input[role=combobox]')"
-OPTIONS = f"[...{ROOT}.querySelectorAll('[role=option]')].filter((each) => each.checkVisibility())"
-OFFERED = f"{OPTIONS}.map((option) => option.textContent)"
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        site, address = self.server, urlsplit(self.path)
-        kind, body = "text/html", f"<!doctype html><meta charset=utf-8><body>{site.html}"
-        if site.hanging:
-            site.closing.wait()
-        if address.path == "/serendex-box.js":
-            kind, body = "text/javascript", (files("serendex") / "web/serendex-box.js").read_text("utf-8")
-        elif address.path == "/suggest":
-            text = parse_qs(address.query)["q"][0]
-            time.sleep(site.delay)
-            terms = [{"term": f"{text} {ending}"} for ending in ("one", "two", "three")]
-            kind, body = "application/json", json.dumps({"suggestions": terms})
-        with suppress(ConnectionError):
-            self.send_response(200)
-            self.send_header("content-type", f"{kind}; charset=utf-8")
-            self.send_header("access-control-allow-origin", "*")
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@contextmanager
-def running():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.html, server.delay, server.hanging, server.closing = "", 0, False, threading.Event()
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.closing.set()
-        server.shutdown()
 
 
 @pytest.fixture
-def service():
-    with running() as server:
-        yield server
-
-
-@pytest.fixture
-def visit(tab, service):
-    with running() as site:
-
-        def open_page(html, *, enhanced=True):
-            site.html = html.replace("https://search.example", service.url)
-            tab.open(site.url)
-            if enhanced:
-                tab.wait_for(f"Boolean({INPUT})")
-
-        yield open_page
-
-
-@pytest.fixture(params=MARKUP)
-def form(request, visit):
-    """Opens a page with a form around the box, in either markup."""
+def form(visit):
+    """Opens a page with a form around the box."""
 
     def open_form(attributes="", *, before="", after="", around="{}"):
-        box = MARKUP[request.param].format(attributes)
+        box = f'<input id="box" name="q" data-serendex {attributes}>'
         visit(SCRIPT + around.format(f'<form action="/results">{before}{box}{after}</form>'))
 
     return open_form
-
-
-def type_in(tab, text, **options):
-    tab.click(INPUT)
-    tab.type(text, **options)
 
 
 def test_the_documented_markup_suggests_and_submits(tab, visit):
@@ -221,14 +149,102 @@ def test_the_search_event_can_cancel_the_submission(tab, form):
     assert tab.evaluate("[heard, sent]") == ["tea", None]
 
 
-def test_the_elements_parts_can_be_styled(tab, visit):
-    style = "<style>serendex-box::part(input), serendex-box::part(term) { color: rgb(1, 2, 3) }</style>"
-    visit(SCRIPT + style + MARKUP["element"].format('placeholder="Describe it"'))
+def test_the_lists_parts_can_be_styled(tab, form):
+    form(before="<style>.serendex-list [part=term] { color: rgb(1, 2, 3) }</style>")
+    suggest(tab, "tea")
+    assert tab.evaluate(f"getComputedStyle({OPTIONS}[0].firstChild).color") == "rgb(1, 2, 3)"
+
+
+@pytest.mark.parametrize(
+    "style", ["", "text-align: right", "direction: rtl", "direction: rtl; text-align: left"]
+)
+@pytest.mark.parametrize(
+    "text", ["kettle cooked potato c", "kettle cooked " * 20 + "c"], ids=["long", "longer"]
+)
+def test_whole_terms_can_be_read_under_a_narrow_input(tab, visit, style, text):
+    visit(f'<div dir="{"rtl" if "rtl" in style else "ltr"}" style="{style}">{DOCUMENTED}</div>')
+    tab.evaluate(f"{INPUT}.value = '{text[:-1]}'")
+    tab.evaluate(f"{INPUT}.focus()")
+    tab.evaluate(f"{INPUT}.setSelectionRange(999, 999)")
+    tab.type("c")
+    tab.wait_for(f"{OFFERED}[0] ?? null", f"{text} one")
+    measure = "({firstChild: e}) => [e.scrollWidth - e.clientWidth, e.getBoundingClientRect().toJSON()]"
+    for cut, box in tab.evaluate(f"{OPTIONS}.map({measure})"):
+        assert cut == 0
+        assert 0 < box["left"] < box["right"] < tab.evaluate("innerWidth")
+        assert box["height"] < 30 or len(text) > 100
+
+
+@pytest.mark.parametrize("by", ["Enter", "click"])
+@pytest.mark.parametrize("event", ["keydown", "keypress", "keyup"])
+def test_the_sites_own_enter_handler_gets_the_chosen_term(tab, visit, by, event):
+    handler = f'on{event}="if (event.keyCode == 13) heard.push(this.value)"'
+    visit(f"{SCRIPT}<script>heard = []</script><input data-serendex {handler}>")
+    suggest(tab, "tea")
+    choose_second(tab, by)
+    tab.wait_for("heard", ["tea two"])
+
+
+@pytest.mark.parametrize("clear", ["document.forms[0].reset()", "box.value = ''"])
+def test_clearing_the_input_by_script_closes_the_list(tab, form, clear):
+    form()
+    suggest(tab, "tea")
+    tab.press("ArrowDown")
+    tab.evaluate(clear)
+    tab.wait_for(OFFERED, [])
+    tab.press("Enter")
+    tab.wait_for("location.search", "?q=")
+
+
+def test_text_that_the_site_rewrites_as_it_is_typed_gets_suggestions(tab, form):
+    form('oninput="this.value = this.value.toUpperCase()"')
     type_in(tab, "tea")
-    tab.wait_for(f"{OFFERED}.length", 3)
-    colours = f"[{INPUT}, {OPTIONS}[0].firstChild].map((part) => getComputedStyle(part).color)"
-    assert tab.evaluate(colours) == ["rgb(1, 2, 3)"] * 2
-    assert tab.evaluate(f"{INPUT}.placeholder") == "Describe it"
+    tab.wait_for(f"{OFFERED}[0] ?? null", "TEA one")
+
+
+def test_a_readonly_input_asks_for_nothing(tab, form):
+    form('readonly value="tea"', after="<script>asked = 0; fetch = () => asked++</script>")
+    tab.click(INPUT)
+    tab.press("ArrowDown")
+    assert tab.evaluate("asked") == 0
+
+
+def test_a_term_longer_than_maxlength_is_not_offered(tab, form):
+    form('maxlength="7"')
+    type_in(tab, "tea")
+    tab.wait_for(OFFERED, ["tea one", "tea two"])
+
+
+@pytest.mark.parametrize("by", ["Enter", "click"])
+@pytest.mark.parametrize("replaced", ["box", "box.form"])
+def test_an_input_that_is_replaced_at_each_keystroke_suggests_and_submits(tab, visit, replaced, by):
+    redraw = f"""
+        const text = box.value, input = `<input id="box" name="q" data-serendex value="${{text}}">`;
+        {replaced}.outerHTML = {"input" if replaced == "box" else "`<form action=/results>${input}</form>`"};
+        box.focus();
+        box.setSelectionRange(text.length, text.length);
+    """
+    form = '<form action="/results"><input id="box" name="q" data-serendex></form>'
+    visit(f"{SCRIPT}{form}<script>document.oninput = () => {{ {redraw} }}</script>")
+    suggest(tab, "tea")
+    assert tab.evaluate("box.ariaExpanded") == "true"
+    choose_second(tab, by)
+    tab.wait_for("location.search", "?q=tea+two")
+
+
+def test_two_inputs_each_get_their_own_list(tab, form):
+    form(after='<input id="other" data-serendex data-top="0">')
+    suggest(tab, "tea")
+    tab.press("Tab")
+    tab.type("pot")
+    assert tab.evaluate(f"[{OFFERED}, box.ariaExpanded, other.ariaExpanded]") == [[], "false", "false"]
+
+
+def test_a_click_elsewhere_closes_the_list(tab, form):
+    form(before="<h1>Shop</h1>")
+    suggest(tab, "tea")
+    tab.click("document.querySelector('h1')")
+    tab.wait_for(OFFERED, [])
 
 
 def test_late_replies_are_shown_during_steady_typing(tab, visit, service):
