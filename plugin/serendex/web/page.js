@@ -1,11 +1,12 @@
 // The search page. Its whole state is the URL: every action changes that, and `render` draws what it says.
 
-import { drawHits, titleOf } from "./hits.js";
+import { drawHits, keyOf, nameOf } from "./hits.js";
 
 const PAGE = 10;
 const DISCOVERED = 12;
 const MAX_SIZE = 100; // The service's limits.
 const MAX_QUERY = 1000;
+const MAX_ID = 512;
 const MAX_REPLIES = 200;
 const SLOW_MS = 300; // A shorter wait passes unnoticed.
 const TIMEOUT_MS = 15_000;
@@ -20,11 +21,12 @@ let about = {};
 // Ahead of the address bar until a view is drawn, and during a drag: browsers limit how often it may change.
 let address = new URL(location);
 let drawn = null; // The subject of the view on screen.
+let opened = {}; // For each list, the keys of the hits whose whole text is shown. Kept in the history, with the place.
 let latest = 0; // The number of the latest call of `render`.
 let timer;
 
-function readState() {
-  const given = address.searchParams;
+function readState(url = address) {
+  const given = new URL(url, location).searchParams;
   const number = (name, least, most, otherwise) => {
     const value = Number.parseFloat(given.get(name));
     return Number.isFinite(value) ? Math.min(Math.max(value, least), most) : otherwise;
@@ -34,6 +36,7 @@ function readState() {
     q: given.get("q") ?? "",
     rescue: given.get("rescue") !== "false",
     like: given.get("like") || null,
+    within: given.get("within") || null,
     seed: given.has("seed") ? Math.floor(number("seed", 0, 1e9, 0)) : null,
     strength: number("strength", Number(slider.min), Number(slider.max), about.strength),
     size: count("size"),
@@ -48,12 +51,19 @@ function link(changes) {
   return query.size ? `?${query}` : location.pathname;
 }
 
-const afresh = (changes) => link({ rescue: true, like: null, seed: null, size: null, plain: null, ...changes });
-const keepPlace = () => history.replaceState({ top: scrollY }, "", address);
+const afresh = (changes) => link({ rescue: true, like: null, within: null, seed: null, size: null, plain: null, ...changes });
+const keepPlace = () => history.replaceState({ top: scrollY, opened }, "", address);
+
+/** What a view is about, whatever its order and length. */
+function subjectOf(url) {
+  const { q, rescue, like, within, seed } = readState(url);
+  return JSON.stringify([q, rescue, like, within, seed]);
+}
 
 function go(url) {
   keepPlace();
-  history.pushState(null, "", url);
+  history[subjectOf(url) === subjectOf(address) ? "replaceState" : "pushState"](null, "", url);
+  opened = {};
   replies.clear();
   return render(url, 0);
 }
@@ -79,15 +89,17 @@ async function request(url) {
 
 // Each view fetches what it needs and returns a function that draws it, so that a late one can be dropped.
 
-async function comparison({ q, rescue, like, strength, size, plain: plainSize }) {
-  const [route, subject] = like === null ? ["search", { q, rescue }] : ["similar", { id: like }];
+async function comparison({ q, rescue, like, within, strength, size, plain: plainSize }) {
+  const [route, subject] = like === null ? ["search", { q, rescue }] : ["similar", { id: like, ...(within && { within }) }];
   const ask = (strength, size, explain) => get(route, { ...subject, strength, size: size ?? PAGE, explain });
   const compared = about.installed !== false;
-  const [plain, boosted] = await Promise.all([compared && ask(0, plainSize ?? size, false), ask(strength, size, true)]);
+  // The lists can differ in length on a phone, but each hit is compared with the plain list as far as its own place.
+  const longest = Math.max(size ?? PAGE, plainSize ?? 0);
+  const [plain, boosted] = await Promise.all([compared && ask(0, longest, false), ask(strength, size, true)]);
   return () => {
     const query = boosted.rescue?.terms.join(", ") ?? q;
     const results = `${boosted.rescue ? "Showing results" : "Results"} for “${query}”`;
-    const heading = like === null ? results : `More like “${titleOf(boosted.origin, about.fields)}”`;
+    const heading = like === null ? results : `More like “${nameOf(boosted.origin, about)}”`;
     const nothing = like === null ? "Nothing found. Try other words." : "Nothing is like it.";
     if (!boosted.hits.length) return showOnly(heading, nothing);
     showOnly(heading, summaryOf(boosted, plain), "#compared", ...(compared ? ["#dial", "#plain", "#boosted h3"] : []));
@@ -97,18 +109,18 @@ async function comparison({ q, rescue, like, strength, size, plain: plainSize })
     find("#plain-title").textContent = like === null ? "Plain search" : "Nearest";
     find("#boosted-title").textContent = strength < 0 ? "Ordinary first" : "With surprise";
     find("#strength-shown").textContent = `strength ${strength}`;
-    if (compared) draw("#plain", plain, { query });
+    if (compared) draw("#plain", { ...plain, hits: plain.hits.slice(0, plainSize ?? size ?? PAGE) }, { query });
     draw("#boosted", boosted, { query, plain: plain.hits });
   };
 }
 
 function summaryOf({ total, exact, hits, all_words }, plain) {
-  const top = hits.slice(0, plain.hits?.length ?? 0);
-  const entered = top.filter((hit) => !plain.hits.some(({ id }) => id === hit.id)).length;
+  const usual = plain ? plain.hits.slice(0, hits.length).map(keyOf) : hits.map(keyOf);
+  const entered = hits.filter((hit) => !usual.includes(keyOf(hit))).length;
   return [
     `${total.toLocaleString()}${exact ? "" : "+"} ${total === 1 ? "hit" : "hits"}`,
     all_words === false ? " with only some of the words" : "",
-    entered ? `, ${entered} new in the top ${top.length}` : "",
+    entered ? `, ${entered} new in the top ${hits.length}` : "",
     hits.length === MAX_SIZE && total > MAX_SIZE ? `. The first ${MAX_SIZE} are shown.` : "",
     plain ? "" : `. ${NO_MODEL}, so they are in the plain order.`,
   ].join("");
@@ -152,8 +164,9 @@ function describe(description) {
 }
 
 function draw(section, { hits, total, more = hits.length < total }, options) {
-  const likeLink = (hit) => afresh({ like: hit.id });
-  drawHits(find(`${section} .hits`), hits, { fields: about.fields, show: about.show, likeLink, ...options });
+  const likeLink = (hit) => afresh({ like: hit.id, within: hit.index === about.index ? null : hit.index });
+  opened[section] ??= new Set();
+  drawHits(find(`${section} .hits`), hits, { about, likeLink, opened: opened[section], toggled: keepPlace, ...options });
   find(`${section} .more`).hidden = !more || hits.length >= MAX_SIZE;
 }
 
@@ -168,7 +181,7 @@ function showOnly(heading, summary, ...parts) {
 
 function complain({ message, status }, top) {
   const { like } = readState();
-  const missing = like !== null && [404, 422].includes(status);
+  const missing = like !== null && (status === 404 || like.length > MAX_ID);
   const text = missing ? `there is no document with the id “${like}”; it may have been removed` : message;
   find("#notice").hidden = false;
   find("#notice span").textContent = `${text[0].toUpperCase()}${text.slice(1)}.`;
@@ -180,8 +193,8 @@ function complain({ message, status }, top) {
 /** Draws the view that `url` names, and then scrolls to `top` if that is given. */
 async function render(url, top) {
   address = new URL(url, location);
-  const { q, rescue, like, seed } = readState();
-  const subject = JSON.stringify([q, rescue, like, seed]);
+  const { q } = readState();
+  const subject = subjectOf(address);
   const mine = ++latest;
   document.title = q ? `${q} – Serendex` : "Serendex";
   find("main").ariaBusy = true;
@@ -206,6 +219,7 @@ async function render(url, top) {
 }
 
 function restore() {
+  opened = history.state?.opened ?? {};
   render(location, history.state?.top ?? 0);
   box.value = readState().q;
 }

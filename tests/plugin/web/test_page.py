@@ -1,18 +1,20 @@
 """The page, against the real service and engine: in Chromium, and its main path in Firefox too."""
 
+from contextlib import suppress
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from serendex_indexer.cluster.connection import Cluster
+from serendex_indexer.cluster.connection import Cluster, connect
+from serendex_indexer.cluster.local import LocalEngine
+from serendex_models.errors import ClusterError
 from tests.support.corpus import surprise_model
-from tests.support.serving import HOSTILE, Relay, served
+from tests.support.serving import HOSTILE, Relay, eventually, served
 from tests.support.shop import fill, snacks
 
 SALTY = "thin fried salty slices"
 PHONE = {"width": 340, "height": 700}
-
-expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
@@ -152,9 +154,9 @@ def test_markup_in_a_term_a_title_and_the_url_stays_text(chromium, web):
         page.get_by_role("option").filter(has_text=HOSTILE).click()
         expect(page.get_by_role("heading", level=2)).to_contain_text(HOSTILE)
         expect(page.locator("#boosted .title").first).to_contain_text(HOSTILE)
-        expect(page.locator("#boosted .details").first).to_have_text(HOSTILE)
+        expect(page.locator("#boosted .details dd").first).to_have_text(HOSTILE)
         page.get_by_role("link", name="More like this").first.click()
-        expect(page.get_by_role("heading", level=2)).to_contain_text(f"Popcorn {HOSTILE}")
+        expect(page.get_by_role("heading", level=2)).to_contain_text(f"Popcorn {HOSTILE[:30]}")
         assert page.locator("main script, main img").count() == 0
         assert page.evaluate("window.broken") is None
 
@@ -253,7 +255,7 @@ def test_every_result_can_be_read_on_a_phone(page, cluster, index):
     expect(hit.locator(".excerpt")).to_contain_text("amet. It descales fish & jalapeños. Lorem")
     expect(hit.locator(".excerpt b")).to_contain_text(["descales", "fish", "jalapeños"])
     assert len(hit.locator(".excerpt").text_content()) < 230
-    expect(hit.locator(".details")).to_have_text(maker)
+    expect(hit.locator(".details dd")).to_have_text(maker)
     cut = "(all) => all.some((e) => e.scrollWidth > e.clientWidth || e.scrollHeight > e.clientHeight)"
     assert not page.locator(".title, .excerpt, .details").evaluate_all(cut)
     hit.get_by_role("button", name="Read all").click()
@@ -267,6 +269,38 @@ def test_on_a_phone_each_list_has_its_own_show_more(page):
         page.locator(section).get_by_role("button", name="Show more").click()
         for shown, length in zip(("#boosted", "#plain"), lengths, strict=True):
             expect(page.locator(f"{shown} .hit")).to_have_count(length)
+
+
+def test_on_a_phone_a_longer_list_has_nothing_new_at_strength_0(page):
+    page.set_viewport_size(PHONE)
+    for address in ("/?q=potato+chips&strength=0", "/?like=600&strength=0"):
+        page.goto(address)
+        page.locator("#boosted").get_by_role("button", name="Show more").click()
+        expect(page.locator("#boosted .hit")).to_have_count(20)
+        expect(page.locator(".moved:visible")).to_have_count(0)
+
+
+@pytest.mark.parametrize("width", [340, 500, 600])
+def test_suggestions_cover_no_button(page, box, width):
+    page.set_viewport_size({**PHONE, "width": width})
+    box.fill(SALTY)
+    expect(page.get_by_role("listbox")).to_be_visible()
+    top = page.get_by_role("listbox").bounding_box()["y"]
+    for button in page.locator("#search button").all():
+        place = button.bounding_box()
+        assert place["y"] + place["height"] <= top
+        assert place["x"] + place["width"] <= width
+
+
+def test_repeating_a_search_adds_nothing_to_the_history(page, box):
+    for _ in range(3):
+        box.fill("potato chips ")
+        box.press("Enter")
+        expect(page.locator("#boosted .hit")).to_have_count(10)
+        page.locator("#boosted .more").click()
+        expect(page.locator("#boosted .hit")).to_have_count(20)
+    page.go_back()
+    expect(page).to_have_url("/")
 
 
 def test_a_slow_search_shows_that_it_is_working(page, box):
@@ -301,6 +335,29 @@ def test_after_an_outage_the_view_comes_back_by_itself(page, whole):
         relay.down = False
         expect(page.locator("#boosted .title").first).to_contain_text("Chips")
         expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_while_the_cluster_starts_the_index_is_not_called_missing(page, whole):
+    def denies_the_index():
+        with suppress(ClusterError):
+            return starting.request("GET", f"/{whole['index']}/_mapping", missing_ok=True) is None
+
+    # This node waits for a second one, and so stays as every node is for a moment after a restart.
+    engine = LocalEngine(heap="256m", settings={"gateway.recover_after_data_nodes": 2})
+    starting, relay = connect(engine.url), Relay(whole["cluster"].transport)
+    try:
+        engine.start(wait=False)
+        eventually(denies_the_index, seconds=240)
+        with served(cluster=Cluster(relay), index=whole["index"]) as service:
+            relay.transport = starting.transport
+            relay.requests.clear()
+            eventually(lambda: len(relay.requests) >= 3)  # Three of the service's checks.
+            page.goto(f"{service.base_url}/?q=potato+chips")
+            expect(page.get_by_role("alert")).to_contain_text("The search cluster does not answer")
+            relay.transport = whole["cluster"].transport
+            expect(page.locator("#boosted .hit")).to_have_count(10)
+    finally:
+        engine.close()
 
 
 def test_an_index_with_no_model_and_a_missing_index_are_told_plainly(page, cluster, index):
