@@ -60,7 +60,8 @@ function card(hit, place, { about, query, plain, likeLink, opened, toggled }) {
   };
   part("clash").append(...(hit.clash?.names ?? []).flatMap(chip));
   drawSurprise(part("surprise"), hit);
-  if (plain) drawMove(part("moved"), plain.findIndex((other) => keyOf(other) === key), place);
+  if (hit.lifted) part("moved").replaceWith(styled("span", "moved up", "lifted"));
+  else if (plain) drawMove(part("moved"), plain.findIndex((other) => keyOf(other) === key), place);
   part("like").href = likeLink(hit);
   part("like").ariaLabel = `More like this: ${nameOf(hit, about)}`;
   return item;

@@ -10,24 +10,26 @@ const IS_HTML = /\S<\/(?!script)[a-z][\w:-]*>|<\/(?!script)[a-z][\w:-]*>(?! \S)|
 export function structured(text) {
   const fragment = new DocumentFragment();
   const isHtml = IS_HTML.test(text);
-  const isTag = (name) => !name || text.includes(`</${name}>`) || !(document.createElement(name) instanceof HTMLUnknownElement);
+  const closed = new Set(text.match(/(?<=<\/)\w+/g));
+  const isTag = (name) => !name || closed.has(name) || !(document.createElement(name) instanceof HTMLUnknownElement);
   const source = text
     .replace(/&(?!#?\w+;)/g, "&amp;")
     .replace(/<([a-z][a-z0-9]*\b(?![:-]))?/gi, (start, name) => (isHtml && isTag(name) ? start : `&lt;${name ?? ""}`));
-  const { body } = new DOMParser().parseFromString(isHtml ? source.replace(/\s+/g, " ") : source, "text/html");
-  copy(body, fragment);
+  const { body } = new DOMParser().parseFromString(source, "text/html");
+  // Line breaks are the only paragraphs that a text without blocks has.
+  copy(body, fragment, !body.querySelector(`${KEPT}, ${PARAGRAPHS}`));
   fragment.normalize();
   return fragment;
 }
 
-function copy(from, into) {
+function copy(from, into, keepsLines) {
   for (const node of from.childNodes) {
-    if (node instanceof Text) into.append(node.data);
+    if (node instanceof Text) into.append(keepsLines ? node.data : node.data.replace(/\s+/g, " "));
     else if (!(node instanceof Element) || node.matches(DROPPED)) continue;
-    else if (node.matches(KEPT)) copy(node, into.appendChild(document.createElement(node.localName)));
+    else if (node.matches(KEPT)) copy(node, into.appendChild(document.createElement(node.localName)), node.closest("pre"));
     else if (node.matches(PARAGRAPHS)) copy(node, into.appendChild(document.createElement("div")));
     else if (node.matches("sup")) into.append(node.textContent.replace(/\d/g, (digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit]));
-    else copy(node, into);
+    else copy(node, into, keepsLines);
   }
 }
 
@@ -38,6 +40,6 @@ export function withoutMarkup(text) {
     block.before("\0");
     block.after("\0");
   }
-  const blocks = fragment.textContent.split("\0").map((block) => block.replace(/\s+/g, " ").trim());
-  return blocks.filter(Boolean).reduce((line, block) => `${line}${/[.,:;!?。、]$/.test(line) ? " " : line && " · "}${block}`, "");
+  const blocks = fragment.textContent.split("\0").map((block) => block.replace(/\s+/g, " ").trim()).filter(Boolean);
+  return blocks.map((block, at) => (at === blocks.length - 1 || /[.,:;!?。、]$/.test(block) ? block : `${block} ·`)).join(" ");
 }

@@ -93,7 +93,7 @@ async function comparison({ q, rescue, like, within, strength, size, plain: plai
   const [route, subject] = like === null ? ["search", { q, rescue }] : ["similar", { id: like, ...(within && { within }) }];
   const ask = (strength, size, explain) => get(route, { ...subject, strength, size: size ?? PAGE, explain });
   const compared = about.installed !== false;
-  // The lists can differ in length on a phone, but each hit is compared with the plain list as far as its own place.
+  // On a phone the plain list can be shown shorter than the other, but they are compared at the same length.
   const longest = Math.max(size ?? PAGE, plainSize ?? 0);
   const [plain, boosted] = await Promise.all([compared && ask(0, longest, false), ask(strength, size, true)]);
   return () => {
@@ -102,7 +102,9 @@ async function comparison({ q, rescue, like, within, strength, size, plain: plai
     const heading = like === null ? results : `More like “${nameOf(boosted.origin, about)}”`;
     const nothing = like === null ? "Nothing found. Try other words." : "Nothing is like it.";
     if (!boosted.hits.length) return showOnly(heading, nothing);
-    showOnly(heading, summaryOf(boosted, plain), "#compared", ...(compared ? ["#dial", "#plain", "#boosted h3"] : []));
+    // A search says which hits it lifted. Where the whole order changes, hits are compared with the plain ones.
+    const before = like !== null || strength < 0 ? plain.hits : undefined;
+    showOnly(heading, summaryOf(boosted, before), "#compared", ...(compared ? ["#dial", "#plain", "#boosted h3"] : []));
     find("#literal").hidden = !boosted.rescue;
     find("#literal").href = afresh({ rescue: false });
     find("#literal").textContent = `Search instead for “${q}”`;
@@ -110,19 +112,21 @@ async function comparison({ q, rescue, like, within, strength, size, plain: plai
     find("#boosted-title").textContent = strength < 0 ? "Ordinary first" : "With surprise";
     find("#strength-shown").textContent = `strength ${strength}`;
     if (compared) draw("#plain", { ...plain, hits: plain.hits.slice(0, plainSize ?? size ?? PAGE) }, { query });
-    draw("#boosted", boosted, { query, plain: plain.hits });
+    draw("#boosted", boosted, { query, plain: before });
   };
 }
 
-function summaryOf({ total, exact, hits, all_words }, plain) {
-  const usual = plain ? plain.hits.slice(0, hits.length).map(keyOf) : hits.map(keyOf);
+function summaryOf({ total, exact, hits, all_words }, before = hits) {
+  const lifted = hits.filter((hit) => hit.lifted).length;
+  const usual = before.slice(0, hits.length).map(keyOf);
   const entered = hits.filter((hit) => !usual.includes(keyOf(hit))).length;
   return [
     `${total.toLocaleString()}${exact ? "" : "+"} ${total === 1 ? "hit" : "hits"}`,
     all_words === false ? " with only some of the words" : "",
+    lifted ? `, ${lifted} lifted for surprise` : "",
     entered ? `, ${entered} new in the top ${hits.length}` : "",
     hits.length === MAX_SIZE && total > MAX_SIZE ? `. The first ${MAX_SIZE} are shown.` : "",
-    plain ? "" : `. ${NO_MODEL}, so they are in the plain order.`,
+    about.installed === false ? `. ${NO_MODEL}, so they are in the plain order.` : "",
   ].join("");
 }
 

@@ -238,8 +238,11 @@
   }
 
   /** A click does what Enter does: the site's key handlers run, and then the form's default button, if it has one. */
-  function choose(term) {
+  async function choose(term) {
     fill(term);
+    if (input) close();
+    await new Promise((resume) => setTimeout(resume)); // A framework renders the new text, and its handlers with it.
+    follow();
     input?.blur(); // Fires `change`.
     follow();
     input?.focus();

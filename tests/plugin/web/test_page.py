@@ -1,5 +1,6 @@
 """The page, against the real service and engine: in Chromium, and its main path in Firefox too."""
 
+import re
 from contextlib import suppress
 
 import pytest
@@ -269,6 +270,16 @@ def test_on_a_phone_each_list_has_its_own_show_more(page):
         page.locator(section).get_by_role("button", name="Show more").click()
         for shown, length in zip(("#boosted", "#plain"), lengths, strict=True):
             expect(page.locator(f"{shown} .hit")).to_have_count(length)
+
+
+def test_only_the_hits_that_the_search_lifted_are_marked(page, web):
+    lifted = [hit["lifted"] for hit in web.get("/search?q=chips&strength=1").json()["hits"]]
+    assert 0 < sum(lifted) < len(lifted)
+    page.goto("/?q=chips&strength=1")
+    expect(page.locator("#boosted .moved")).to_have_text(["lifted" if each else "" for each in lifted])
+    expect(page.locator("#summary")).to_contain_text(f"{sum(lifted)} lifted")
+    page.get_by_role("slider").press("Home")
+    expect(page.locator("#boosted .moved").filter(has_text=re.compile("new|up")).first).to_be_visible()
 
 
 def test_on_a_phone_a_longer_list_has_nothing_new_at_strength_0(page):

@@ -97,7 +97,7 @@ def test_an_object_is_a_title_and_details_have_labels(page, browse, show):
 
 
 def test_read_all_keeps_paragraphs_lists_and_tables(page, browse):
-    plain = "First line\n\nSecond line. " + "More. " * 50
+    plain = "<b>First</b> line\n\nSecond line. " + "More. " * 50
     browse([{"title": "Kettle", "body": STRUCTURED, "care": plain}], "?q=kettle", ["title", "body", "care"])
     hit = page.locator("#boosted .hit")
     expect(hit).to_contain_text("Kettle · First part · Steel · Glass · Volume · 2 l · Lorem")

@@ -1,4 +1,4 @@
-// A controlled input in the view that `data-view` names. Searches use React's state, not the input's value.
+// An input in the view that `data-view` names. Searches use React's state, not the input's value.
 
 import * as Dialog from "@radix-ui/react-dialog";
 import * as Popover from "@radix-ui/react-popover";
@@ -10,7 +10,7 @@ window.searched = [];
 function Search({ remounted, keys }) {
   const [text, setText] = useState("");
   const bound = { "value": text, "onChange": (event) => setText(event.target.value), "data-serendex": endpoint };
-  if (keys) return <input {...bound} onKeyDown={(event) => event.key === "Enter" && searched.push(text)} />;
+  if (keys) return <input {...bound} value={undefined} onKeyDown={(event) => event.key === "Enter" && searched.push(text)} />;
   const submit = (event) => {
     event.preventDefault();
     searched.push(text);
