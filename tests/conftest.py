@@ -58,3 +58,9 @@ def run():
         return CliRunner().invoke(main, [str(part) for part in arguments], catch_exceptions=False, **options)
 
     return invoke
+
+
+@pytest.fixture(autouse=True)
+def quick_rounds(monkeypatch):
+    """Jobs count their waits for quiet documents in rounds."""
+    monkeypatch.setattr("serendex_indexer.reindex.quiet.ROUND_SECONDS", 0.05)

@@ -32,6 +32,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     cost = {name: 1e6 * statistics.median(each[name] for each in rounds) / len(rows) for name in rounds[0]}
     work = "`reindex` in place"
     yield Row(work, cost["reindex"], UNIT, "`_update_by_query` with no pipeline", cost["bare"], 0.55)
+    yield Row(work, cost["reindex"], UNIT, "the same with `--allow new-versions`", cost["new versions"], 0.8)
     yield Row(
         work,
         cost["reindex"],
@@ -68,11 +69,15 @@ def _round(bench: Bench, model: SurpriseModel, rows: list[dict[str, object]]) ->
     install(cluster, model, index=ours)
     taken["reindex"] = _seconds(partial(reindex, cluster, index=ours))
     taken["bare"] = _seconds(partial(update, theirs))
+    load(cluster, rows, index=(other := _create(bench)))
+    install(cluster, model, index=other)
+    taken["new versions"] = _seconds(partial(reindex, cluster, index=other, allow=["new-versions"]))
+    uninstall(cluster, index=other)
     taken["again"] = _seconds(partial(reindex, cluster, index=ours))
     taken["copy"] = _seconds(partial(reindex, cluster, index=name, to=copy))
     uninstall(cluster, index=copy)
     taken["tuned"] = _seconds(partial(update, copy, slices=2, scroll_size=4000))
-    for index in (ours, theirs, copy):  # Their merges would run on into the next round.
+    for index in (ours, theirs, other, copy):  # Their merges would run on into the next round.
         cluster.request("DELETE", path(index))
     return taken
 

@@ -40,6 +40,8 @@ class Installation:
     `previous_pipeline`, the setting that `install` found. `coverage` is the model's on its training text.
     `targets` are the names that `install` was given for this model; format 1 did not record them.
     `rank_features` is false where the index had already mapped `rank` or `topics` as plain numbers.
+    `restores_everywhere` is false for an earlier pipeline, which restored no decimal in a field that was then
+    numeric, nor on OpenSearch in a document with an integer past 64 bits.
     """
 
     model: str
@@ -52,6 +54,7 @@ class Installation:
     coverage: float | None = None
     targets: tuple[str, ...] = ()
     rank_features: bool = True
+    restores_everywhere: bool = False
     format: int = FORMAT
 
     @property

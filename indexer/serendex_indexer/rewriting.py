@@ -5,9 +5,10 @@ Both make the engine parse `_source` and write it again, so a decimal comes back
 """
 
 import math
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
-from decimal import Decimal
+from dataclasses import dataclass
+from decimal import ROUND_DOWN, Decimal
 from typing import Any, NamedTuple
 
 from serendex_indexer.cluster.connection import Cluster, path
@@ -19,13 +20,14 @@ from serendex_models.errors import ClusterError, InputError
 
 Json = dict[str, Any]
 
-# The types that index a number's value, however it is spelt.
-_NUMERIC = frozenset(
-    "byte short integer long unsigned_long half_float float double scaled_float "  # noqa: SIM905
-    "integer_range long_range float_range double_range histogram aggregate_metric_double "
-    "dense_vector knn_vector sparse_vector rank_feature rank_features "
+# The types that keep no more of a number than a double does.
+_FLOATS = frozenset(
+    "half_float float double scaled_float float_range double_range histogram "  # noqa: SIM905
+    "aggregate_metric_double dense_vector knn_vector sparse_vector rank_feature rank_features "
     "geo_point geo_shape point shape xy_point xy_shape".split()
 )
+_VECTORS = ("dense_vector", "knn_vector")  # Long, and they refuse a number past their range.
+_INTEGERS = ("byte", "short", "integer", "long", "unsigned_long", "integer_range", "long_range")
 _DATES = ("date", "date_nanos", "date_range")
 _OBJECTS = ("object", "nested", "passthrough")
 # Top-level names that an index takes as fields, and a pipeline takes as its own metadata.
@@ -35,8 +37,9 @@ _RESERVED_IN_ELASTICSEARCH = (*_RESERVED, "_type", "_dynamic_templates")
 _READ_ALL = 2000  # Up to these many documents, reading them costs less than compiling a script.
 _PAGE = 250  # Small, since documents are fetched whole.
 _SCAN_SECONDS = 6 * 3600.0  # The first page of a scan comes only when every shard has been read.
-# A double that was cut from more digits nearly always prints 16 or more. Vectors are rounded by design.
-_SUSPECT = {"fullLength": 16, "vectorSize": 32}
+# From how many printed characters suspect.painless takes an interest in a decimal. A double that was cut
+# from more digits nearly always prints 16 or more.
+_ANY, _CUT, _INFINITE, _NONE = 0, 16, 99, -1
 
 
 class Altered(NamedTuple):
@@ -50,6 +53,15 @@ class Altered(NamedTuple):
     def __str__(self) -> str:
         outcome = f"{self.sent} would become {self.stored}" if self.stored else "a pipeline takes the name"
         return f"{self.field} in document {self.id} ({outcome})"
+
+
+@dataclass(frozen=True)
+class _Interest:
+    """The parameters of suspect.painless."""
+
+    lengths: dict[str, int]
+    unmapped: int
+    reserved: tuple[str, ...] = ()
 
 
 def refuse_altered(
@@ -104,20 +116,46 @@ def find_altered(
     opensearch = cluster.engine.opensearch
     reserved = (_RESERVED if opensearch else _RESERVED_IN_ELASTICSEARCH) if by_pipeline else ()
     mapped = mapped_fields(index.mappings)
-    for hit in _suspects(cluster, index, among, reserved):
+    skips_big_integers = opensearch and not (installed and installed.restores_everywhere)
+    interest = _Interest(_lengths(mapped, _shortest_at_risk), unmapped=_ANY, reserved=reserved)
+    for hit in _suspects(cluster, index, among, interest):
         source = hit.get("_source", {})
         if name := next((name for name in reserved if name in source), None):
             yield Altered(hit["_id"], name, str(source[name]), None)
             continue
         numbers = list(_numbers(source))
-        # OpenSearch runs no script on a document with an integer past 64 bits.
-        restored = restores and not (opensearch and any(isinstance(number, int) for _, number in numbers))
+        restored = restores and not (
+            skips_big_integers and any(isinstance(number, int) for _, number in numbers)
+        )
         for field, number in numbers:
             if isinstance(number, ExactNumber):
                 sent, stored = number.text, rewritten(number.text, restored=restored)
                 if stored != sent and _matters(sent, stored, _readers(mapped, field)):
                     yield Altered(hit["_id"], field, sent, stored)
                     break
+
+
+def find_respelt(
+    cluster: Cluster, index: Index, among: Mapping[str, Any] | None
+) -> tuple[str, str, str] | None:
+    """The id, field and value of a decimal in a field that indexes its digits.
+
+    A pipeline is given the parsed number, so a stored 1.1 does not show whether 1.10 was sent.
+    """
+    mapped = mapped_fields(index.mappings)
+    lengths = _lengths(mapped, lambda readers: _ANY if any(map(_reads_digits, readers)) else _NONE)
+    with closing(_suspects(cluster, index, among, _Interest(lengths, unmapped=_NONE))) as hits:
+        for hit in hits:
+            for field, number in _numbers(hit.get("_source", {})):
+                if isinstance(number, ExactNumber) and any(map(_reads_digits, _readers(mapped, field))):
+                    return hit["_id"], field, number.text
+    return None
+
+
+def needs_digits(index: Index, field: str) -> bool:
+    """Whether the index reads a decimal in this field by anything but its value."""
+    readers = _readers(mapped_fields(index.mappings), field)
+    return any(reader.get("type") not in (*_FLOATS, *_INTEGERS) for reader in readers)
 
 
 def rewritten(sent: str, *, restored: bool) -> str:
@@ -132,41 +170,41 @@ def rewritten(sent: str, *, restored: bool) -> str:
     return f"{digits if '.' in digits else digits + '.0'}E{int(exponent)}"
 
 
-def numeric_fields(mappings: Iterable[Mapping[str, Any]]) -> Json:
-    """The fields that these mappings index only by value, as nested dicts with True at the leaves."""
-    by_value: dict[str, bool] = {}
-    for mapped in map(mapped_fields, mappings):
-        for name in mapped:
-            readers = _readers(mapped, name)
-            numeric = bool(readers) and all(reader.get("type") in _NUMERIC for reader in readers)
-            by_value[name] = by_value.get(name, True) and numeric
-    tree: Json = {}
-    for name in sorted(name for name, numeric in by_value.items() if numeric):
-        *parents, leaf = name.split(".")
-        node = tree
-        for parent in parents:
-            node = node.setdefault(parent, {}) if node.get(parent) is not True else {}
-        node[leaf] = True
-    return tree
+def _lengths(mapped: Mapping[str, Json], length: Callable[[list[Json]], int]) -> dict[str, int]:
+    return {name: length(readers) for name in mapped if (readers := _readers(mapped, name))}
+
+
+def _shortest_at_risk(readers: list[Json]) -> int:
+    kinds = {reader.get("type") for reader in readers}
+    if kinds.difference(_FLOATS, _INTEGERS):
+        return _ANY
+    if kinds.difference(_FLOATS):
+        return _CUT
+    return _INFINITE if kinds.difference(_VECTORS) else _NONE
 
 
 def _suspects(
-    cluster: Cluster, index: Index, among: Mapping[str, Any] | None, reserved: Iterable[str]
-) -> Iterator[Json]:
+    cluster: Cluster, index: Index, among: Mapping[str, Any] | None, interest: _Interest
+) -> Generator[Json, None, None]:
     """Hits with their numbers as sent. Where it may, a script in the cluster leaves out the safe ones."""
     query = among or {"match_all": {}}
     if not index.keeps_source:
         return
     # With no query, the count comes from the segments' statistics, and no document is read.
     if cluster.request("GET", path(index.name, "_count"))["count"] > _READ_ALL:
-        params = {"numeric": numeric_fields([index.mappings]), "reserved": list(reserved), "limits": _SUSPECT}
-        script = {"source": painless("suspect"), "params": params}
+        script = {"source": painless("suspect"), "params": vars(interest)}
         if _allows(cluster, index, script):
             query = {"script_score": {"query": query, "script": script, "min_score": 1}}
     page = min(_PAGE, index.largest_page)
     # A filtered _source would itself be rewritten, so each is fetched whole.
     for hits in scroll(
-        cluster, index.name, {"query": query}, page=page, exact_numbers=True, timeout=_SCAN_SECONDS
+        cluster,
+        index.name,
+        {"query": query},
+        page=page,
+        often_short=True,
+        exact_numbers=True,
+        timeout=_SCAN_SECONDS,
     ):
         yield from hits
 
@@ -206,19 +244,33 @@ def _readers(mapped: Mapping[str, Json], name: str) -> list[Json]:
     ]
 
 
-def _matters(sent: str, stored: str, readers: Iterable[Json]) -> bool:
-    """Whether the other spelling loses digits, or is indexed differently by any of the readers."""
-    if _loses_digits(sent):
+def _matters(sent: str, stored: str, readers: list[Json]) -> bool:
+    """Whether a reader indexes the other spelling differently. With none, `_source` is the only copy."""
+    return any(_differs(sent, stored, reader) for reader in readers) if readers else _loses_digits(sent)
+
+
+def _reads_digits(reader: Json) -> bool:
+    if reader.get("type") in _DATES:  # A pattern such as yyyy.MM reads text. The epoch formats read a value.
+        return "." in reader.get("format", "")
+    return reader.get("type") not in (*_FLOATS, *_INTEGERS)
+
+
+def _differs(sent: str, stored: str, reader: Json) -> bool:
+    kind = reader.get("type")
+    if _reads_digits(reader) or not math.isfinite(float(sent)):
         return True
-    for reader in readers:
-        # A pattern such as yyyy.MM reads the digits as text. The epoch formats read their value.
-        if reader.get("type") in _DATES and "." not in reader.get("format", ""):
-            # With an exponent it was malformed and ignored, and so has nothing to lose.
-            if "e" not in sent.lower() and ("E" in stored or Decimal(sent) != Decimal(stored)):
-                return True
-        elif reader.get("type") not in _NUMERIC:
-            return True
-    return False
+    if kind in _FLOATS:
+        return False
+    before, after = Decimal(sent), Decimal(stored)
+    if kind in _INTEGERS:
+        return int(before) != int(after)
+    if "e" in sent.lower():  # As a date it was malformed and ignored, and so has nothing to lose.
+        return False
+    # A date drops the digits past its resolution, unless it is negative or has more than a nanosecond's.
+    if before > 0 and len(sent.partition(".")[2]) <= 9:
+        places = 3 * ("epoch_second" in reader.get("format", "")) + 6 * (kind == "date_nanos")
+        before, after = (number.scaleb(places).to_integral_value(ROUND_DOWN) for number in (before, after))
+    return "E" in stored or before != after
 
 
 def _loses_digits(sent: str) -> bool:

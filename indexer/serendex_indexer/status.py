@@ -8,11 +8,13 @@ from typing import Any
 from serendex_indexer import fields
 from serendex_indexer.cluster.connection import Client, Cluster, connect
 from serendex_indexer.cluster.indices import Index, find_indices, mapped_fields
-from serendex_indexer.cluster.reading import random_query, scroll, search
+from serendex_indexer.cluster.reading import count, random_query, scroll, search
 from serendex_indexer.drift import Drift, measure_drift
 from serendex_indexer.fields import Installation
 from serendex_indexer.pipeline.inventory import scoring_faults
+from serendex_indexer.reindex.shards import last_write
 from serendex_indexer.reindex.state.recovery import has_unfinished_swap
+from serendex_indexer.rewriting import find_respelt
 from serendex_models.errors import ClusterError
 
 Json = dict[str, Any]
@@ -174,6 +176,28 @@ def _problems(
             )
     for fault in scoring_faults(cluster, writable):
         yield f"{fault}; {cure}"
+    piped = [index for index in writable if index.installed and not index.installed.client_side]
+    for index in reversed(piped):
+        if found := find_respelt(cluster, index, _latest(cluster, index, READ_HERE // len(piped))):
+            document, field, value = found
+            yield (
+                f"a writer sends decimals to {field} as JSON numbers ({value} in document {document} of "
+                f"{index.name}). That field indexes the digits, and the engine rewrites them for a pipeline, "
+                'so 1.10 is stored as 1.1; send them as strings ("1.10"), and index those documents again'
+            )
+            break
+
+
+def _latest(cluster: Cluster, index: Index, most: int) -> Json:
+    """A query for about `most` of the latest documents that went through the pipeline."""
+    assert index.installed
+    piped: Json = {"exists": {"field": f"{index.installed.prefix}.model"}}
+    if (total := count(cluster, index.name, piped)) <= most:
+        return piped
+    if not index.has_sequence_numbers:
+        return random_query(piped, share=most / total)
+    recent = {"range": {"_seq_no": {"gte": last_write(cluster, index) - most // index.shards}}}
+    return {"bool": {"filter": [piped, recent]}}
 
 
 def _keeps_text(mappings: Mapping[str, Any], installed: Installation) -> bool:

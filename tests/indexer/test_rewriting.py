@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from opensearchpy import OpenSearch
@@ -18,10 +19,12 @@ from serendex_indexer.status import status
 from serendex_models.errors import InputError
 from tests.support.corpus import surprise_model
 from tests.support.dialect import answering
-from tests.support.ingest import ODD, PLAIN
+from tests.support.ingest import ODD, PLAIN, private_model
+from tests.support.jobs import contents, hits
 from tests.support.official import official_client
+from tests.support.stored import restored_installation
 
-PLANNED = Installation(model="any", fields=("title",), pipeline="planned")
+PLANNED = Installation(model="any", fields=("title",), pipeline="planned", restores_everywhere=True)
 SECONDS = {"type": "date", "format": "epoch_second"}
 LEAVES = [
     SECONDS,
@@ -289,6 +292,120 @@ def test_a_date_that_is_mapped_after_install_is_taken(site):
     assert len(site.ids({"term": {"ts": "1700000000.123"}})) == 3
 
 
+def test_a_number_that_becomes_a_date_in_the_next_index_is_taken(site):
+    def map_ts(field):
+        body = site.request("GET", f"/_index_template/{site.name}")["index_templates"][0]["index_template"]
+        body["template"]["mappings"]["properties"]["ts"] = field
+        site.request("PUT", f"/_index_template/{site.name}", body=body)
+
+    template = {"mappings": {"properties": {"ts": {"type": "double"}}}}
+    site.request(
+        "PUT",
+        f"/_index_template/{site.name}",
+        body={"index_patterns": [f"{site.name}-*"], "template": template},
+    )
+    site.create("-000001", aliases={site.name: {"is_write_index": True}})
+    install(site.cluster, surprise_model(), index=site.name)
+    map_ts(SECONDS)
+    site.request("POST", f"/{site.name}/_rollover")
+    assert site.write({"title": ODD, "ts": 1700000000.123})[0]["surprise"]["score"] > 0
+    assert site.ids({"term": {"ts": "1700000000.123"}}) == ["0"]
+    assert status(site.cluster, index=site.name).problems == []
+
+
+def test_an_earlier_pipeline_that_takes_a_date_for_a_number_is_a_problem(cluster):
+    with restored_installation(cluster, "format-2") as pinned:
+        name = installation(cluster, "pinned").pipeline
+        scorer = pinned["pipelines"][name]
+        scorer["processors"][-1]["script"]["params"]["numeric"] = {"box": {"ts": True}}
+        cluster.request("PUT", f"/_ingest/pipeline/{name}", body=scorer)
+        for field, problems in [
+            ({"type": "double"}, 0),
+            ({"type": "double", "fields": {"when": SECONDS}}, 1),
+        ]:
+            cluster.request("PUT", "/pinned/_mapping", body={"properties": {"box.ts": field}})
+            found = status(cluster, index="pinned").problems
+            assert ["takes box.ts for a number" in problem for problem in found] == [True] * problems
+
+
+@pytest.mark.parametrize("moment", ["before install", "after install", "after another model"])
+def test_a_decimal_date_beside_a_big_integer_is_taken(site, moment):
+    fields = {"ts": SECONDS, "serial": {"type": "unsigned_long"}, "title": {"type": "text"}}
+    site.create(mappings={"dynamic": False, "properties": fields})
+    big = {
+        "a.b": [-(10**30), {"c": 10**18}],
+        "note": f'"\\ é {{{{x}}}} [{10**20}]',
+        "none": None,
+        "empty": {},
+    }
+    document = {"title": ODD, "ts": 1700000000.123, "serial": 2**64 - 1, **big}
+    action = {"index": {"_id": "0", "routing": "r", "version": 2**62, "version_type": "external"}}
+    if moment == "before install":
+        site.bulk(action, document)
+    install(site.cluster, private_model(1), index=site.name)
+    if moment == "after another model":  # As in an index that is restored, and names the stub.
+        attached = installation(site.cluster, site.name).final_pipeline
+        install(site.cluster, private_model(2), index=site.name)
+        site.request("PUT", f"/{site.name}/_settings", body={"final_pipeline": attached})
+    if moment == "before install":
+        assert reindex(site.cluster, index=site.name).scored == 1
+    else:
+        site.bulk(action, document)
+    assert contents(site.cluster, site.name) == {"0": document}
+    assert [(hit["_routing"], hit["_version"]) for hit in hits(site.cluster, site.name)] == [("r", 2**62)]
+    assert site.ids({"term": {"ts": "1700000000.123"}}) == site.ids({"term": {"serial": 2**64 - 1}}) == ["0"]
+
+
+@pytest.mark.parametrize("read_all", [2000, 0], ids=["here", "in the cluster"])
+def test_digits_that_no_field_indexes_do_not_block_install(site, read_all, monkeypatch):
+    monkeypatch.setattr(rewriting, "_READ_ALL", read_all)
+    fields = {name: {"type": name} for name in ("float", "double", "long", "geo_point")}
+    site.create(mappings={"properties": fields | {"ts": SECONDS, "nanos": SECONDS | {"type": "date_nanos"}}})
+    third, instant = "4.3333333333333333", "1700000000.123456789"
+    harmless = f'"float":{third},"double":{third},"long":{third},"geo_point":[{third},0],"ts":{instant}'
+    send(
+        site,
+        site.name,
+        [f'{{"title":"tea",{harmless}}}', f'{{"nanos":{instant}}}', '{"long":9007199254740993.0}'],
+    )
+    assert altered(site.cluster, site.name) == {"1", "2"}
+    site.bulk({"delete": {"_id": "1"}}, {"delete": {"_id": "2"}})
+    install(site.cluster, surprise_model(), index=site.name)
+    assert reindex(site.cluster, index=site.name).scored == 1
+    assert site.ids({"term": {"float": third}}) == site.ids({"term": {"ts": "1700000000.123"}}) == ["0"]
+
+
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize(
+    "member", ['"version":1.10', '"box":[{"code":[1e3]}]', '"box.code":2.50', '"size":1.10']
+)
+def test_status_reports_a_writer_who_starts_to_send_digits_as_numbers(
+    site, run, url, member, large, monkeypatch
+):
+    if large:
+        monkeypatch.setattr(rewriting, "_READ_ALL", 0)
+        monkeypatch.setattr("serendex_indexer.status.READ_HERE", 2)
+    exact = {"type": "float", "fields": {"exact": {"type": "keyword"}}}
+    fields = {"version": {"type": "keyword"}, "box.code": {"type": "text"}, "size": exact}
+    site.create(
+        mappings={"dynamic": False, "properties": fields | {"price": {"type": "float"}, "ts": SECONDS}}
+    )
+    install(site.cluster, surprise_model(), index=site.name)
+    send(
+        site,
+        site.name,
+        ['{"version":"1.10","box":{"code":7},"price":1.10,"ts":1700000000.5,"other":1.5}'] * 3,
+    )
+    assert run("status", "--index", site.name, "--url", url).exit_code == 0
+
+    send(site, site.name, [f"{{{member}}}"], 3)
+    result = run("status", "--index", site.name, "--url", url)
+    assert result.exit_code == 1
+    assert re.search(r"Problem: a writer sends decimals to .* in document 3 .* as strings", result.stdout)
+    site.write({}, {}, {}, {"version": "1.10"})
+    assert status(site.cluster, index=site.name).problems == []
+
+
 def test_the_users_scripts_run_before_and_after_ours(site):
     script = {"script": {"source": "ctx.runs = (ctx.runs ?: 0) + 1"}}
     settings = {
@@ -301,7 +418,7 @@ def test_the_users_scripts_run_before_and_after_ours(site):
     assert [source["runs"] for source in site.write(dated, priced)] == [2, 2]
     scorer = installation(site.cluster, site.name).pipeline
     assert site.write(dated, pipeline=scorer)[0]["runs"] == 1
-    later = site.pipeline("-later", {"pipeline": {"name": scorer}}, script)
+    later = site.pipeline("-later", script, {"pipeline": {"name": scorer}})
     assert site.write(priced, pipeline=later)[0]["runs"] == 2
     reply = site.request("POST", f"/_ingest/pipeline/{scorer}/_simulate", body={"docs": [{"_source": dated}]})
     assert reply["docs"][0]["doc"]["_source"]["surprise"]["score"] > 0

@@ -32,6 +32,8 @@ def posing(cluster, engine):
     else:
 
         def hook(request, send):
+            if request.path == "/_security/user/_has_privileges":
+                return 200, {"has_all_requested": True}
             if b'"dense_vector"' in (request.body or b""):
                 request = replace(
                     request, body=json.dumps(json.loads(request.body, object_hook=_plain_floats)).encode()
@@ -86,6 +88,88 @@ def without_sequence_numbers(cluster):
         return status, answer
 
     return intercepted(cluster, hook)
+
+
+def _forbidden(action, opensearch=True):
+    reason = (
+        f"no permissions for [{action}] and User [name=ada, backend_roles=[], requestedTenant=null]"
+        if opensearch
+        else f"action [{action}] is unauthorized for user [ada]"
+    )
+    return 403, {"error": {"type": "security_exception", "reason": reason}}
+
+
+def restricted(cluster, index, *, opensearch=True, active=lambda: True):
+    """A user for whom the security plugin, or Elasticsearch, leaves `cost` out of this index's documents.
+
+    Writes of whole documents pass, and an update is refused before the document is looked for.
+    """
+    status, reason = (
+        (500, "Update is not supported when FLS or DLS or Fieldmasking is activated")
+        if opensearch
+        else (400, "Can't execute an update request if field or document level security is enabled")
+    )
+
+    def hook(request, send):
+        if not (active() and request.path.startswith(f"/{index}/")):
+            return send(request)
+        if "/_update/" in request.path:
+            return status, {"error": {"type": "security_exception", "reason": reason}}
+        if request.path.endswith("/_update_by_query"):
+            body = json.loads(request.body)
+            script = body.setdefault("script", {"source": ""})
+            script["source"] = f"ctx._source.remove('cost'); {script['source']}"
+            request = replace(request, body=json.dumps(body).encode())
+        answered, answer = send(request)
+        for hit in answer.get("hits", {}).get("hits", []):
+            hit.get("_source", {}).pop("cost", None)
+        return answered, answer
+
+    return intercepted(cluster if opensearch else posing(cluster, ELASTICSEARCH), hook)
+
+
+def without_clearing_scrolls(cluster):
+    """A user with OpenSearch's `cluster_composite_ops`. The engine's own tasks cannot clear theirs either."""
+
+    def hook(request, send):
+        if matches(request, "^DELETE /_search/scroll"):
+            return _forbidden("indices:data/read/scroll/clear")
+        if request.path.endswith("/_update_by_query"):
+            params = {"scroll": request.params.get("scroll", "5m")}
+            send(
+                replace(
+                    request,
+                    path=request.path.replace("_update_by_query", "_search"),
+                    params=params,
+                    body=None,
+                )
+            )
+        return send(request)
+
+    return intercepted(cluster, hook)
+
+
+def seeing_only(cluster, index, *, opensearch, monitor):
+    """A user to whom `_all` means one index, and who may or may not monitor the cluster."""
+
+    def hook(request, send):
+        if request.path == "/_security/user/_has_privileges":
+            return 200, {"has_all_requested": False}
+        if request.path.startswith("/_cluster/") and not monitor:
+            return _forbidden("cluster:monitor/state", opensearch)
+        return send(replace(request, path=request.path.replace("/_all/", f"/{index}/")))
+
+    return intercepted(cluster if opensearch else posing(cluster, ELASTICSEARCH), hook)
+
+
+def with_field(cluster, name, field):
+    """Each index is described with one more field, of a type that the real node lacks."""
+
+    def add(answer):
+        for about in answer.values():
+            about["mappings"].setdefault("properties", {})[name] = field
+
+    return editing(cluster, r"^GET /[^/_][^/]* $", add)
 
 
 def _plain_floats(node):

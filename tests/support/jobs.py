@@ -50,6 +50,12 @@ def behind(cluster, name):
     return sorted(cluster.request("GET", f"/{name}/_alias"))
 
 
+def is_untouched(cluster, index):
+    """No document has been scored, and no other index has been made."""
+    made = cluster.request("GET", f"/{index}*/_alias", params={"expand_wildcards": "all"})
+    return list(made) == [index] and not any("surprise" in hit["_source"] for hit in hits(cluster, index))
+
+
 @dataclass
 class _Intercepted:
     name: str

@@ -82,10 +82,12 @@ class Cluster:
         timeout: float = TIMEOUT,
         missing_ok: bool = False,
         exact_numbers: bool = False,
+        failures_ok: bool = False,
     ) -> Any:
         """The parsed answer, or None for a 404 with `missing_ok`. A `bytes` body is NDJSON.
 
-        With `exact_numbers`, each decimal in the answer is an `ExactNumber`, which keeps its digits.
+        With `exact_numbers`, each decimal in the answer is an `ExactNumber`, which keeps its digits. With
+        `failures_ok`, an answer that lists the `failures` of some documents is returned whatever its status.
         """
         headers = {"accept": "application/json", **(headers or {})}
         if body is not None:
@@ -104,7 +106,7 @@ class Cluster:
         status, answer = self.transport.send(request)
         if status == 404 and missing_ok:
             return None
-        if status >= 300:
+        if status >= 300 and not (failures_ok and isinstance(answer, dict) and "failures" in answer):
             raise self._refusal(request, status, answer)
         if method == "HEAD":
             return True

@@ -11,6 +11,7 @@ from serendex_models.errors import ClusterError
 Hit = dict[str, Any]
 
 _KEEP_ALIVE = "5m"
+_MOST_OPEN_SCROLLS = 200  # On a node, which has 500 for all its clients.
 
 
 def search(cluster: Cluster, index: str, body: Mapping[str, Any], **params: Any) -> Any:
@@ -35,11 +36,15 @@ def scroll(
     body: Mapping[str, Any],
     *,
     page: int = 1000,
+    often_short: bool = False,
     exact_numbers: bool = False,
     timeout: float = TIMEOUT,
     **params: Any,
 ) -> Iterator[list[Hit]]:
-    """Every hit of one snapshot, a page at a time, in the order that is cheapest to read."""
+    """Every hit of one snapshot, a page at a time, in the order that is cheapest to read.
+
+    With `often_short` a plain search goes first, so a result of one page takes no scroll context.
+    """
 
     def post(target: str, body: Mapping[str, Any], **params: Any) -> Any:
         reply = cluster.request(
@@ -47,9 +52,13 @@ def scroll(
         )
         return require_complete(reply, index)
 
-    answer = post(
-        path(index, "_search"), {**body, "size": page, "sort": ["_doc"]}, scroll=_KEEP_ALIVE, **params
-    )
+    body = {**body, "size": page, "sort": ["_doc"]}
+    if often_short:
+        hits = post(path(index, "_search"), {**body, "track_total_hits": False}, **params)["hits"]["hits"]
+        if len(hits) < page:
+            yield from [hits] if hits else []
+            return
+    answer = post(path(index, "_search"), body, scroll=_KEEP_ALIVE, **params)
     left = answer["hits"]["total"]["value"]
     try:
         while hits := answer["hits"]["hits"]:
@@ -63,7 +72,30 @@ def scroll(
     finally:
         if "_scroll_id" in answer:
             with suppress(ClusterError):  # It expires by itself.
-                cluster.request("DELETE", "/_search/scroll", body={"scroll_id": answer["_scroll_id"]})
+                if not may_clear_scroll(cluster, answer["_scroll_id"]):
+                    post("/_search/scroll", {"scroll": "1ms", "scroll_id": answer["_scroll_id"]})
+
+
+def may_clear_scroll(cluster: Cluster, scroll_id: str = "none") -> bool:
+    """Clear a scroll. Returns False if this user may not, as with OpenSearch's `cluster_composite_ops`."""
+    try:
+        cluster.request("DELETE", "/_search/scroll", body={"scroll_id": scroll_id})
+    except ClusterError as error:
+        if error.status is None:
+            raise
+        return error.status != 403
+    return True
+
+
+def require_spare_scrolls(cluster: Cluster) -> None:
+    """For a user who cannot clear scrolls. Raises a transient error until enough of them have expired."""
+    reply = cluster.request("GET", "/_nodes/stats/indices/search")
+    counts = (node["indices"]["search"]["scroll_current"] for node in reply["nodes"].values())
+    if (most := max(counts, default=0)) >= _MOST_OPEN_SCROLLS:
+        raise interruption(
+            f"a node has {most} open scrolls, and this user may not clear the job's own; "
+            "grant it the cluster permission indices:data/read/scroll/clear"
+        )
 
 
 def missing_part(reply: Mapping[str, Any]) -> str | None:

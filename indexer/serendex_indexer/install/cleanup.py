@@ -7,9 +7,12 @@ deleted, but its scorer becomes a small stub and its wrapper stays.
 
 import time
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.install.change import Change, carry_out
+from serendex_indexer.pipeline import versions
 from serendex_indexer.pipeline.inventory import Inventory, strings_under
 from serendex_indexer.pipeline.pipelines import is_ours, is_table, is_wrapper, stub
 from serendex_models.errors import ClusterError
@@ -55,6 +58,35 @@ def retire(
         return []
 
 
+def discard(cluster: Cluster, new: Collection[str], earlier: Inventory) -> None:
+    """Remove the pipelines that a refused install has stored and nothing names."""
+    with suppress(ClusterError):  # The refusal is the error to report.
+        retire(cluster, new, needed=earlier.calls, switched=(), leave_stubs=False, dry_run=False)
+        if versions.NAME in new:
+            remove_version_pipeline(cluster, (), dry_run=False)
+
+
+def remove_version_pipeline(cluster: Cluster, old: Collection[str], dry_run: bool) -> list[str]:
+    """It goes with the last scorer. No index names it, and a job that misses it stores it again."""
+    try:
+        inventory = Inventory.fetch(cluster)
+        scorers = (
+            name for name in inventory.calls if is_ours(name) and not (is_table(name) or is_wrapper(name))
+        )
+        if versions.NAME not in inventory.calls or any(
+            inventory.works(one) and one not in old for one in scorers
+        ):
+            return []
+        removal = Change(
+            f"remove pipeline {versions.NAME}", "DELETE", path("_ingest", "pipeline", versions.NAME)
+        )
+        return carry_out(cluster, [removal], dry_run)
+    except ClusterError as error:
+        if error.status is None:
+            raise
+        return []  # A client-side installation must be removable where the pipeline API is forbidden.
+
+
 def may_have_snapshots(cluster: Cluster) -> bool:
     """Whether the cluster has a snapshot repository, or will not say."""
     if cluster.engine.serverless:
@@ -86,7 +118,7 @@ def _retirements(
             changes.append(Change(f"remove pipeline {name}", "DELETE", place))
         elif not is_wrapper(name) and name not in inventory.stubs:
             description = f"reduce pipeline {name} to a stub, for indices restored from snapshots"
-            changes.append(Change(description, "PUT", place, stub()))
+            changes.append(Change(description, "PUT", place, stub(opensearch=cluster.engine.opensearch)))
     return changes
 
 
@@ -117,8 +149,7 @@ def _writes(cluster: Cluster) -> set[str] | None:
 
 def _attached(cluster: Cluster, ignored: Collection[str]) -> Iterator[str]:
     """The pipelines that an index or a template names, closed and hidden indices included."""
-    settings = cluster.request("GET", "/_all/_settings/index.*_pipeline", params={"expand_wildcards": "all"})
-    holders = {f"index {name}": about for name, about in settings.items()}
+    holders = {f"index {name}": about for name, about in _every_index(cluster).items()}
     for kind in ("index", "component"):
         reply = cluster.request("GET", f"/_{kind}_template", missing_ok=True) or {}
         label = "template" if kind == "index" else "component"
@@ -131,3 +162,36 @@ def _attached(cluster: Cluster, ignored: Collection[str]) -> Iterator[str]:
         yield from strings_under(about.get("settings"), "default_pipeline")
         if holder not in ignored:
             yield from strings_under(about.get("settings"), "final_pipeline")
+
+
+def _every_index(cluster: Cluster) -> dict[str, Any]:
+    """The pipeline settings of all indices. Raises a 403 unless it is certain that none is left out.
+
+    The engines narrow `_all` to the indices that a user may see, and say nothing. They do not narrow the
+    cluster state.
+    """
+    if not cluster.engine.serverless:
+        try:
+            wanted = {"filter_path": "metadata.indices.*.settings.index.*_pipeline"}
+            state = cluster.request("GET", "/_cluster/state/metadata", params=wanted)
+            return dict(state.get("metadata", {}).get("indices", {}))
+        except ClusterError as error:
+            if error.status != 403 or cluster.engine.opensearch:
+                raise
+    if not _sees_every_index(cluster):
+        raise ClusterError("this user may not see every index, or the cluster state", status=403)
+    return dict(
+        cluster.request("GET", "/_all/_settings/index.*_pipeline", params={"expand_wildcards": "all"})
+    )
+
+
+def _sees_every_index(cluster: Cluster) -> bool:
+    body = {"index": [{"names": ["*"], "privileges": ["view_index_metadata"]}]}
+    try:
+        return bool(
+            cluster.request("POST", "/_security/user/_has_privileges", body=body)["has_all_requested"]
+        )
+    except ClusterError as error:
+        if error.status is None:
+            raise
+        return False

@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 
 from serendex_indexer.cluster.connection import Client, Cluster, connect, path
 from serendex_indexer.cluster.indices import Index, find_indices
+from serendex_indexer.cluster.retries import is_transient
 from serendex_indexer.fields import PREFIX, Installation, not_installed
 from serendex_indexer.install import search_template, trial
 from serendex_indexer.install.change import Change, carry_out
-from serendex_indexer.install.cleanup import may_have_snapshots, retire
+from serendex_indexer.install.cleanup import discard, may_have_snapshots, remove_version_pipeline, retire
 from serendex_indexer.install.indices import IndexPlace
 from serendex_indexer.install.mapping import (
     Json,
@@ -20,15 +21,16 @@ from serendex_indexer.install.mapping import (
     has_rank_features,
     refuse_clash,
     refuse_overflow,
+    refuse_unsupported,
 )
 from serendex_indexer.install.sharing import refuse_takeover
 from serendex_indexer.install.templates import Template, find_templates
+from serendex_indexer.pipeline import versions
 from serendex_indexer.pipeline.compilation import compile_scorer
 from serendex_indexer.pipeline.inventory import Inventory, scoring_faults
 from serendex_indexer.pipeline.pipelines import ScoringPipeline, is_ours, made_for
 from serendex_indexer.processor import Processor
 from serendex_indexer.reindex.state.recovery import recover
-from serendex_indexer.rewriting import numeric_fields
 from serendex_models.errors import ClusterError
 from serendex_models.progress import log
 from serendex_models.surprise.model import SurpriseModel
@@ -78,8 +80,9 @@ def install(
         The changes. A repeat of a finished run has none.
 
     Raises:
-        InputError: The prefix is taken, a text field or room for fields is lacking, the pipeline would alter
-            the index's values, or a filtered alias would replace another's model. Nothing was changed.
+        InputError: The prefix is taken, a text field is lacking, the index cannot take the fields, the
+            pipeline would alter its values, or a filtered alias would replace another's model. Nothing was
+            changed.
         ModelError: The model is too large for pipelines.
         ClusterError: The cluster refused a step, or another install interfered. Run it again.
     """
@@ -93,6 +96,7 @@ def install(
         coverage=model.coverage,
         targets=(index,),
         pipeline=None if client_side else "pending",  # `_plan` gives the name.
+        restores_everywhere=True,
     )
     if not dry_run:
         recover(cluster)
@@ -104,22 +108,28 @@ def install(
         refuse_takeover(index, one, wanted)
     for place in places:
         refuse_clash(str(place), place.mappings, prefix, properties)
-        refuse_overflow(str(place), place.mappings, place.field_limit, prefix, properties)
+        refuse_overflow(str(place), place.mappings, place.settings, prefix, properties)
+        refuse_unsupported(cluster, str(place), place.mappings, place.settings, prefix, properties)
     sources = trial.sample(cluster, index, indices, wanted)
     trial.check_documents(index, indices, sources, wanted)
     scorer, tried = None, 0
     if not client_side:
         trial.check_values(cluster, changeable, wanted)
-        numeric = numeric_fields(place.mappings for place in places)
-        numeric.pop(prefix, None)
-        scorer = compile_scorer(model, wanted, target=index).skipping(numeric)
+        scorer = compile_scorer(model, wanted, target=index)
+        scorer = scorer.for_opensearch() if cluster.engine.opensearch else scorer
         tried = trial.try_scorer(cluster, scorer, processor, sources)
     _warn(changeable, wanted)
 
     # A client-side install must work where the pipeline API is forbidden too.
     stored = Inventory.fetch(cluster) if scorer or _named_by(places) else Inventory()
     needed, switches = _plan(places, wanted, properties, scorer, stored)
-    done = carry_out(cluster, _storing(needed, stored) + switches, dry_run)
+    try:
+        done = carry_out(cluster, _storing(needed, stored) + switches, dry_run)
+    except ClusterError as error:
+        # After a passing failure the step may yet take effect, and the next run carries on from it.
+        if error.status and not is_transient(error.status, error.kind):
+            discard(cluster, needed.keys() - stored.calls.keys(), stored)
+        raise
     if needed and not dry_run:
         # Another install may have retired a pipeline in the moment before this one attached it.
         done += carry_out(cluster, _storing(needed, Inventory.fetch(cluster)), dry_run)
@@ -170,6 +180,7 @@ def uninstall(client: Client, *, index: str, dry_run: bool = False) -> Outcome:
         raise not_installed(index)
     plan = [change for place in places for change in place.uninstalling(_previous(place, stored))]
     done = _store_search_template(cluster, index, None, dry_run)
+    done += remove_version_pipeline(cluster, old, dry_run)
     done += carry_out(cluster, plan, dry_run)
     leave_stubs = bool(old) and may_have_snapshots(cluster)
     done += retire(cluster, old, needed=(), switched=places, leave_stubs=leave_stubs, dry_run=dry_run)
@@ -232,7 +243,7 @@ def _plan(
 ) -> tuple[dict[str, Json], list[Change]]:
     """The pipelines that the places need, and the changes that switch the places to them."""
     # The scorer goes first: it marks its tables as in use, and leads to them if this run is killed.
-    needed = {scorer.name: scorer.body, **scorer.tables} if scorer else {}
+    needed = {scorer.name: scorer.body, **scorer.tables, versions.NAME: versions.BODY} if scorer else {}
     switches = []
     for place in places:
         previous = _previous(place, stored)

@@ -7,17 +7,13 @@ from serendex_indexer.cluster.connection import path
 from serendex_indexer.cluster.indices import Index
 from serendex_indexer.fields import META_KEY, Installation
 from serendex_indexer.install.change import Change
-from serendex_indexer.install.mapping import FIELD_LIMIT, Json, additions, has_rank_features
+from serendex_indexer.install.mapping import Json, additions, has_rank_features
 from serendex_indexer.install.sharing import targets_after
 
 
 @dataclass(frozen=True)
 class IndexPlace(Index):
     """An index, with the same methods for planning as a `Template` has."""
-
-    @property
-    def field_limit(self) -> str | None:
-        return self.settings.get(FIELD_LIMIT)
 
     def installing(self, installed: Installation, properties: Mapping[str, Json]) -> list[Change]:
         """The mapping goes first, so that the pipeline never writes a field that is not mapped."""

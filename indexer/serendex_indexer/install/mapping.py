@@ -1,12 +1,13 @@
 """The fields that Serendex adds to a user's mapping, and whether they fit in."""
 
+import secrets
 from collections.abc import Mapping
 from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster
 from serendex_indexer.cluster.indices import mapped_fields
 from serendex_indexer.fields import PROPERTIES
-from serendex_models.errors import InputError
+from serendex_models.errors import ClusterError, InputError
 
 Json = dict[str, Any]
 
@@ -14,6 +15,9 @@ FIELD_LIMIT = "index.mapping.total_fields.limit"
 
 _DEFAULT_FIELD_LIMIT = 1000
 _KEYWORD_QUERIES_ON_DOC_VALUES = (2, 12)  # The first OpenSearch that has them.
+_DERIVED_SOURCE = "index.derived_source.enabled"
+# The settings that decide which fields an index can have.
+_FIELD_SETTINGS = ("index.mode", "index.routing_path", "index.mapping.", "index.knn")
 _FRACTIONS = ("float", "double", "half_float")
 
 
@@ -84,17 +88,52 @@ def refuse_clash(place: str, mappings: Mapping[str, Any], prefix: str, wanted: M
 
 
 def refuse_overflow(
-    place: str, mappings: Mapping[str, Any], limit: str | None, prefix: str, wanted: Mapping[str, Json]
+    place: str, mappings: Mapping[str, Any], settings: Json, prefix: str, wanted: Mapping[str, Json]
 ) -> None:
     """Refuse what the engine would: more fields than the limit, counting objects and multi-fields."""
     mapped = mapped_fields(mappings)
     added = len({prefix, *(f"{prefix}.{name}" for name in wanted)} - mapped.keys())
     total = added + len(mappings.get("runtime", {})) + sum(map(_with_multi_fields, mapped.values()))
-    if added and total > (allowed := int(limit or _DEFAULT_FIELD_LIMIT)):
+    if added and total > (allowed := int(settings.get(FIELD_LIMIT) or _DEFAULT_FIELD_LIMIT)):
         raise InputError(
             f"{place} may have {allowed:,} fields, and the {added} of {prefix} would make {total:,}; "
             f"raise {FIELD_LIMIT} to {total} or more"
         )
+
+
+def refuse_unsupported(
+    cluster: Cluster,
+    place: str,
+    mappings: Mapping[str, Any],
+    settings: Json,
+    prefix: str,
+    wanted: Mapping[str, Json],
+) -> None:
+    """Refuse fields that this kind of index cannot have. If it may, the engine tries them out."""
+    cure = "install on a new, ordinary index, and move the documents there with `serendex reindex --to`"
+    if str(settings.get(_DERIVED_SOURCE)).lower() == "true":
+        raise InputError(f"{place} has {_DERIVED_SOURCE} set, which rules out rank_feature fields; {cure}")
+    kind = {key: value for key, value in settings.items() if key.startswith(_FIELD_SETTINGS)}
+    if not (kind and (new := additions(mappings, prefix, wanted))):
+        return
+
+    def refusal(properties: Json) -> ClusterError | None:
+        template = {"settings": kind, "mappings": {"properties": properties}}
+        # The priority keeps it from clashing with a template for every name.
+        body = {
+            "index_patterns": [f"serendex-{secrets.token_hex(8)}"],
+            "priority": 2**31 - 1,
+            "template": template,
+        }
+        try:
+            cluster.request("POST", "/_index_template/_simulate", body=body)
+        except ClusterError as error:
+            return error
+        return None
+
+    # If it also fails without the fields, the user may not simulate, or the settings need more than is here.
+    if (why := refusal({prefix: {"properties": new}})) and why.status == 400 and not refusal({}):
+        raise InputError(f"{place} cannot have the fields of {prefix} ({why}); {cure}")
 
 
 def _under(mappings: Mapping[str, Any], prefix: str) -> dict[str, Json]:

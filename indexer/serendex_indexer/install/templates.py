@@ -46,7 +46,8 @@ class Template:
     target: str
     mappings: Json
     final_pipeline: str | None
-    field_limit: str | None
+    settings: Json
+    """By dotted name."""
 
     def __str__(self) -> str:
         return f"{'legacy ' if self.stored.legacy else ''}template {self.stored.name}"
@@ -115,9 +116,8 @@ def find_templates(cluster: Cluster, target: str, indices: Sequence[Index]) -> l
         else:
             served = next(name for name in sorted(names) if _winner(stored, name) is winner)
             content = _resolved(cluster, winner, [other for other in stored if other.matches(served)])
-            limit = _index_settings(content).get("mapping", {}).get("total_fields", {}).get("limit")
-            mappings = content.get("mappings", {})
-            templates.append(Template(winner, target, mappings, _final_pipeline(content), limit))
+            mappings, settings = content.get("mappings", {}), _dotted(content.get("settings", {}))
+            templates.append(Template(winner, target, mappings, _final_pipeline(content), settings))
     return templates
 
 
@@ -178,6 +178,13 @@ def _resolved(cluster: Cluster, winner: _Stored, matching: Sequence[_Stored]) ->
 def _index_settings(content: Mapping[str, Any]) -> Json:
     settings: Json = content.get("settings", {}).get("index", {})
     return settings
+
+
+def _dotted(tree: Json, parent: str = "") -> Json:
+    flat: Json = {}
+    for key, value in tree.items():
+        flat |= _dotted(value, f"{parent}{key}.") if isinstance(value, dict) else {parent + key: value}
+    return flat
 
 
 def _final_pipeline(content: Mapping[str, Any]) -> str | None:

@@ -21,7 +21,15 @@ _SAMPLE = 200
 _CHECKED = 1_000_000  # Documents that the cluster reads in about ten seconds. `reindex` checks them all.
 # At twelve bytes each and beside 9 MiB of model, still within AWS's 10 MiB request.
 _TRIED_CHARACTERS = 80_000
-_TEXT_TYPES = ("text", "match_only_text", "keyword", "wildcard", "search_as_you_type", "semantic_text")
+_TEXT_TYPES = (
+    "text",
+    "match_only_text",
+    "keyword",
+    "wildcard",
+    "search_as_you_type",
+    "semantic_text",
+    "semantic",
+)
 
 
 def sample(cluster: Cluster, target: str, indices: Sequence[Index], installed: Installation) -> list[Json]:

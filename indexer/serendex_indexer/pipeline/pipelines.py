@@ -69,10 +69,10 @@ class ScoringPipeline:
             )
         return cls(f"{_owner(target)}{installed.model}-{_hash(body)}", body, tables)
 
-    def skipping(self, numeric: Json) -> Self:
-        """The same scorer, which does not look for decimals to restore in these `numeric_fields`."""
+    def for_opensearch(self) -> Self:
+        """The same scorer, which also restores the decimals of a document that its script cannot take."""
         body = copy.deepcopy(self.body)
-        body["processors"][-1]["script"]["params"]["numeric"] = numeric
+        body["processors"][-1]["script"]["on_failure"] += _unmasking()
         return replace(self, name=f"{self.name.rpartition('-')[0]}-{_hash(body)}", body=body)
 
     def inline(self) -> Json:
@@ -105,11 +105,14 @@ def is_wrapper(name: str) -> bool:
     return "-after-" in name
 
 
-def stub() -> Json:
+def stub(*, opensearch: bool) -> Json:
     script = {
         "source": fields.painless("numbers", "stub"),
         "params": {"marker": _MARKER},
-        "ignore_failure": True,
+        "on_failure": [
+            {"remove": {"field": _MARKER, "ignore_missing": True}},
+            *(_unmasking() if opensearch else []),
+        ],
     }
     return {"description": STUB_DESCRIPTION, "processors": [{"script": script}]}
 
@@ -118,14 +121,13 @@ def made_for(target: str, name: str) -> bool:
     return is_ours(name) and name.startswith(_owner(target))
 
 
-def rescore_script(cluster: Cluster, installed: Installation) -> Json | None:
-    """The update script that keeps the index's own final pipeline from changing a document a second time."""
+def rescore_marks(cluster: Cluster, installed: Installation) -> dict[str, str]:
+    """What a job adds to a source, to keep the index's own final pipeline from changing it a second time."""
     name = installed.final_pipeline
     if name is None or name == installed.pipeline:
-        return None
+        return {}
     wrapper = cluster.request("GET", path("_ingest", "pipeline", name))[name]
-    token = wrapper["processors"][0]["pipeline"]["if"].split("'")[1]
-    return {"source": f"ctx._source.{_MARKER} = params.token", "params": {"token": token}}
+    return {_MARKER: wrapper["processors"][0]["pipeline"]["if"].split("'")[1]}
 
 
 def failures_are_curable(cluster: Cluster, index: str, installed: Installation) -> bool:
@@ -172,6 +174,29 @@ def _script(installed: Installation, scratch: list[str], constants: Json) -> Jso
     ]
     source = fields.painless("source", "text", "lookup", "paper", "clash", "annotate", "numbers", "ingest")
     return {"script": {"source": source, "params": params, "on_failure": on_failure}}
+
+
+def _unmasking() -> list[Json]:
+    """OpenSearch copies a document before each script, and fails on an integer past 64 bits.
+
+    So these processors save the document as JSON and mask such integers. A script then parses what was saved.
+    """
+    saved, masked = "_serendex_saved", "_serendex_masked"
+    big_integer = r"(?<=[:\[,])-?\d{19,}(?=[,\]}])"
+    masking: list[tuple[str, Json]] = [
+        ("set", {"field": saved, "value": "{{#toJson}}_source{{/toJson}}"}),
+        ("gsub", {"field": saved, "target_field": masked, "pattern": big_integer, "replacement": "0"}),
+        ("json", {"field": masked, "add_to_root": True}),
+    ]
+    script = {
+        "source": fields.painless("numbers", "unmask"),
+        "params": {"saved": saved, "masked": masked},
+        "on_failure": [
+            {"json": {"field": saved, "add_to_root": True, "ignore_failure": True}},
+            {"remove": {"field": [saved, masked], "ignore_missing": True}},
+        ],
+    }
+    return [*({kind: step | {"ignore_failure": True}} for kind, step in masking), {"script": script}]
 
 
 def _owner(target: str) -> str:

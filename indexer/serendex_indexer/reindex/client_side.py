@@ -1,88 +1,79 @@
-"""Scoring in place without a pipeline: documents are read, scored in this process, and updated."""
+"""Scoring in place without the scoring pipeline: documents are read, scored in this process, and written."""
 
-import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from serendex_indexer.cluster import bulk
-from serendex_indexer.cluster.connection import Cluster
-from serendex_indexer.cluster.indices import Index, describe_again
-from serendex_indexer.cluster.reading import Hit, refresh, scroll
-from serendex_indexer.cluster.retries import with_retries
-from serendex_indexer.fields import Installation, is_current, source_fields
-from serendex_indexer.reindex.safety.checks import without_altered
-from serendex_indexer.reindex.shards import batch_size, routing
+from serendex_indexer.cluster.connection import Cluster, path
+from serendex_indexer.cluster.indices import Index
+from serendex_indexer.cluster.reading import Hit, require_complete
+from serendex_indexer.fields import Installation, source_fields
+from serendex_indexer.pipeline import versions
+from serendex_indexer.reindex.options import JobOptions
+from serendex_indexer.reindex.shards import preference, routing, unchanged
 from serendex_indexer.reindex.summary import Rescored
-from serendex_models.progress import bar
-
-if TYPE_CHECKING:
-    from serendex_models.surprise.model import SurpriseModel
 
 _CONFLICT = 409
 _DELETED = 404
 
 
 class ClientScorer:
-    """Adds what it does to `result`. It has the methods of `EngineScorer`."""
+    """Adds what it does to `result`. It scores hits as `EngineScorer` does."""
+
+    workers = 1
 
     def __init__(
-        self,
-        cluster: Cluster,
-        index: Index,
-        installed: Installation,
-        model: "SurpriseModel",
-        rate: float | None,
-        result: Rescored,
+        self, cluster: Cluster, index: Index, installed: Installation, options: JobOptions, result: Rescored
     ) -> None:
         from serendex_indexer.processor import Processor  # It imports numpy, which a copy does without.
 
-        self._cluster, self._index, self._installed = cluster, index, installed
-        self._rate, self._result = rate, result
+        assert options.model
+        self._cluster, self._index, self._installed, self._result = cluster, index, installed, result
+        self._partial = options.sends_partial_updates
         self._processor = Processor(
-            model, fields=installed.fields, prefix=installed.prefix, dense=installed.dense
+            options.model, fields=installed.fields, prefix=installed.prefix, dense=installed.dense
         )
 
-    def score_stale(self, among: dict[str, Any]) -> int:
-        return with_retries(lambda: self._one_pass(among))
-
-    def score_hits(self, hits: list[Hit], shard: int) -> int:
-        return sum(verdict.error is None for verdict in self._update(hits))
-
-    def _one_pass(self, among: dict[str, Any]) -> int:
-        cluster, name = self._cluster, self._index.name
-        body = {"query": among, "_source": source_fields(self._installed), "seq_no_primary_term": True}
-        refresh(cluster, name)
-        conflicts = 0
-        with bar(f"Scoring {name}", unit="documents") as progress:
-            for hits in scroll(cluster, name, body, page=batch_size(cluster, self._index, self._rate)):
-                start = time.monotonic()
-                stale = [hit for hit in hits if not is_current(hit.get("_source", {}), self._installed)]
-                if stale:  # Without a pipeline, a write made since the job's first check can hold any value.
-                    index = describe_again(cluster, self._index)
-                    stale = without_altered(cluster, index, stale, self._result, by_pipeline=False)
-                conflicts += sum(verdict.status == _CONFLICT for verdict in self._update(stale))
-                progress.update(len(hits))
-                if self._rate:
-                    time.sleep(max(0, start + len(stale) / self._rate - time.monotonic()))
-        return conflicts
-
-    def _update(self, hits: list[Hit]) -> list[bulk.Verdict]:
-        """Partial updates leave the user's fields alone, and skip the user's pipelines."""
+    def score_hits(self, hits: list[Hit], shard: int | None) -> int:
+        hits = self._read(hits, shard)
         objects = self._processor.annotate(hit.get("_source", {}) for hit in hits)
-        actions = [
-            bulk.action(
-                "update",
-                hit["_id"],
-                {"doc": {self._installed.prefix: self._processor.replacement(found)}},
-                if_seq_no=hit["_seq_no"],
-                if_primary_term=hit["_primary_term"],
-                **routing(hit.get("_routing")),
-            )
-            for hit, found in zip(hits, objects, strict=True)
-        ]
-        verdicts = bulk.send(self._cluster, self._index.name, actions)
+        actions = [self._action(hit, found) for hit, found in zip(hits, objects, strict=True)]
+        # Naming a pipeline displaces the default one, and a partial update runs none.
+        pipeline = None if self._partial else versions.NAME
+        verdicts = bulk.send(self._cluster, self._index.name, actions, pipeline=pipeline)
         for hit, verdict in zip(hits, verdicts, strict=True):
             if verdict.error is None:
                 self._result.scored += 1
             elif verdict.status not in (_CONFLICT, _DELETED):
                 self._result.refused[hit["_id"]] = verdict.error
-        return verdicts
+        return sum(verdict.error is None for verdict in verdicts)
+
+    def _read(self, hits: list[Hit], shard: int | None) -> list[Hit]:
+        body = {
+            "query": unchanged(hits),
+            "size": len(hits),
+            "_source": source_fields(self._installed) if self._partial else True,
+            "version": True,
+            "seq_no_primary_term": True,
+        }
+        name, params = self._index.name, {"preference": preference(self._index, shard)}
+        reply = self._cluster.request(
+            "POST", path(name, "_search"), params=params, body=body, exact_numbers=True
+        )
+        return list(require_complete(reply, name)["hits"]["hits"])
+
+    def _action(self, hit: Hit, found: dict[str, Any]) -> bulk.Action:
+        """An update cannot keep the version, so for that the whole document is sent again."""
+        prefix = self._installed.prefix
+        if self._partial:
+            verb, body = "update", {"doc": {prefix: self._processor.replacement(found)}}
+        else:
+            own = {key: value for key, value in hit["_source"].items() if key.partition(".")[0] != prefix}
+            verb, body = "index", own | {prefix: found, versions.FIELD: hit["_version"]}
+        return bulk.action(
+            verb,
+            hit["_id"],
+            body,
+            if_seq_no=hit["_seq_no"],
+            if_primary_term=hit["_primary_term"],
+            **routing(hit.get("_routing")),
+        )

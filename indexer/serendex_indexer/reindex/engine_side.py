@@ -1,16 +1,17 @@
 """Scoring in place with the installed pipeline, by the engine's update by query."""
 
-from dataclasses import dataclass
+import threading
 from typing import Any
 
 from serendex_indexer import fields
 from serendex_indexer.cluster.connection import Cluster, path
-from serendex_indexer.cluster.indices import Index, describe_again
+from serendex_indexer.cluster.indices import Index
 from serendex_indexer.cluster.reading import Hit, count, refresh
-from serendex_indexer.cluster.retries import Backoff, is_transient
 from serendex_indexer.fields import Installation
-from serendex_indexer.pipeline.pipelines import rescore_script
-from serendex_indexer.reindex.shards import batch_size, preference, with_ids
+from serendex_indexer.pipeline import versions
+from serendex_indexer.pipeline.pipelines import rescore_marks
+from serendex_indexer.reindex.options import JobOptions
+from serendex_indexer.reindex.shards import SHARDS_AT_ONCE, batch_size, preference, unchanged
 from serendex_indexer.reindex.summary import Rescored
 from serendex_indexer.reindex.tasks import TaskResult, Tasks
 from serendex_models.errors import ClusterError
@@ -18,7 +19,6 @@ from serendex_models.progress import bar
 
 # The documents have been through the default pipeline. Ours is the final one, and runs anyway.
 _PARAMS = {"conflicts": "proceed", "pipeline": "_none"}
-_MOST_REFUSED = 100  # Each batch that has one costs a new task, and so many suggest a fault in the mapping.
 _FEWEST_SLICES = 2  # One slice is read while the other is written.
 
 
@@ -33,83 +33,69 @@ def stale_query(cluster: Cluster, index: Index, installed: Installation) -> dict
     return fields.out_of_date(installed)
 
 
-@dataclass(frozen=True)
 class EngineScorer:
-    """Adds what it does to `result`."""
+    """Adds what it does to `result`. Up to `workers` threads may call `score_hits` at once."""
 
-    cluster: Cluster
-    index: Index
-    installed: Installation
-    rate: float | None
-    result: Rescored
+    def __init__(
+        self, cluster: Cluster, index: Index, installed: Installation, options: JobOptions, result: Rescored
+    ) -> None:
+        self.workers = min(max(index.shards, _FEWEST_SLICES), SHARDS_AT_ONCE)
+        self._cluster, self._index, self._options, self._result = cluster, index, options, result
+        self._tasks = Tasks(cluster, index.uuid)
+        self._installed = installed
+        self._recording = threading.Lock()
 
-    def score_stale(self, among: dict[str, Any]) -> int:
-        """One pass over the documents of a query. Returns the number that a writer changed first."""
-        tasks, backoff = Tasks(self.cluster, self.index.uuid), Backoff()
-        refused: list[str] = []
-        with tasks.stopped_on_failure():
-            while True:
-                scored = self.result.scored
-                try:
-                    outcome = self._record(self._run_task(tasks, among, refused))
-                except ClusterError as error:
-                    if not is_transient(error.status, error.kind):
-                        raise
-                    backoff = Backoff() if self.result.scored > scored else backoff
-                    backoff.wait(error)
-                    continue
-                if not outcome.refused:
-                    return outcome.conflicts
-                refused += outcome.refused
-                if len(refused) > _MOST_REFUSED:
-                    name, why = next(iter(outcome.refused.items()))
-                    raise ClusterError(
-                        f"{self.index.name} refuses over {_MOST_REFUSED} of its own documents, such as "
-                        f"{name}: {why}; they are unchanged, so fix that and run the job again"
-                    )
-
-    def score_hits(self, hits: list[Hit], shard: int) -> int:
+    def score_hits(self, hits: list[Hit], shard: int | None) -> int:
         """Score these documents of one shard, unless they have changed. Returns the number written."""
-        query = with_ids([hit["_id"] for hit in hits], -1, max(hit["_seq_no"] for hit in hits))
-        outcome = Tasks(self.cluster, self.index.uuid).run_batch(
-            path(self.index.name, "_update_by_query"),
-            self._body(query),
+        marks = rescore_marks(self._cluster, self._installed)
+        body, params = _body(unchanged(hits), marks), dict(_PARAMS)
+        if self._options.keeps_versions:
+            by_routing: dict[str, dict[str, int]] = {}
+            for hit in hits:
+                by_routing.setdefault(hit.get("_routing", ""), {})[hit["_id"]] = hit["_version"]
+            given = {"versions": by_routing, "field": versions.FIELD, "marks": marks}
+            body["script"] = {"source": fields.painless("version"), "params": given}
+            params["pipeline"] = versions.NAME
+        outcome = self._tasks.run_batch(
+            path(self._index.name, "_update_by_query"),
+            body,
             scroll_size=len(hits),
-            preference=preference(self.index, shard),
-            **_PARAMS,
+            preference=preference(self._index, shard),
+            **params,
         )
         return self._record(outcome).written
 
-    def _record(self, outcome: TaskResult) -> TaskResult:
-        self.result.scored += outcome.written
-        self.result.refused.update(outcome.refused)
-        if outcome.error:
-            raise outcome.error
-        return outcome
-
-    def _run_task(self, tasks: Tasks, among: dict[str, Any], refused: list[str]) -> TaskResult:
-        index = describe_again(self.cluster, self.index)
-        if index.installed != self.installed:
-            raise ClusterError(f"the installation on {index.name} changed during the job; run the job again")
-        tasks.stop()  # The task of a job that was killed, or one whose start got no answer.
-        refresh(self.cluster, index.name)
+    def score_query(self, among: dict[str, Any]) -> TaskResult:
+        """Score the documents of a query in one sliced task, which raises their versions."""
+        cluster, index, rate = self._cluster, self._index, self._options.rate
+        self._tasks.stop()  # An earlier start may have got no answer.
+        refresh(cluster, index.name)
         slices = max(index.shards, _FEWEST_SLICES)
-        task = tasks.start(
-            path(index.name, "_update_by_query"),
-            self._body({"bool": {"must": [among], "must_not": [{"ids": {"values": refused}}]}}),
-            slices="auto" if index.shards > 1 or self.cluster.engine.serverless else slices,
-            scroll_size=batch_size(self.cluster, index, self.rate and self.rate / slices),
-            requests_per_second=self.rate,
-            **_PARAMS,
-        )
-        with bar(f"Scoring {index.name}", unit="documents") as progress:
+        with self._tasks.stopped_on_failure(), bar(f"Scoring {index.name}", unit="documents") as progress:
+            task = self._tasks.start(
+                path(index.name, "_update_by_query"),
+                _body(among, rescore_marks(cluster, self._installed)),
+                slices="auto" if index.shards > 1 or cluster.engine.serverless else slices,
+                scroll_size=batch_size(cluster, index, rate and rate / slices),
+                requests_per_second=rate,
+                **_PARAMS,
+            )
 
             def report(done: int, total: int) -> None:
                 progress.total = total
                 progress.update(max(done - progress.n, 0))
 
-            return tasks.wait([task], report)[0]
+            return self._record(self._tasks.wait([task], report)[0])
 
-    def _body(self, query: dict[str, Any]) -> dict[str, Any]:
-        script = rescore_script(self.cluster, self.installed)
-        return {"query": query} | ({"script": script} if script else {})
+    def _record(self, outcome: TaskResult) -> TaskResult:
+        with self._recording:
+            self._result.scored += outcome.written
+            self._result.refused.update(outcome.refused)
+        if outcome.error:
+            raise outcome.error
+        return outcome
+
+
+def _body(query: dict[str, Any], marks: dict[str, str]) -> dict[str, Any]:
+    script = {"source": "ctx._source.putAll(params.marks)", "params": {"marks": marks}}
+    return {"query": query} | ({"script": script} if marks else {})

@@ -14,20 +14,18 @@ from serendex_indexer.cluster.reading import count, refresh, search
 from serendex_indexer.cluster.retries import with_retries
 from serendex_indexer.fields import Installation
 from serendex_indexer.pipeline.pipelines import failures_are_curable
-from serendex_indexer.reindex.client_side import ClientScorer
-from serendex_indexer.reindex.engine_side import EngineScorer, stale_query
+from serendex_indexer.reindex.engine_side import stale_query
 from serendex_indexer.reindex.options import JobOptions
-from serendex_indexer.reindex.safety.checks import require_own_versions, require_scorable, why_unwritable
-from serendex_indexer.reindex.shards import both, scan_parts
+from serendex_indexer.reindex.passes import Passes
+from serendex_indexer.reindex.safety.checks import require_scorable, why_unwritable
+from serendex_indexer.reindex.shards import Marks, both, last_writes, scan_parts
 from serendex_indexer.reindex.state.lock import locked
 from serendex_indexer.reindex.state.recovery import recover_index
 from serendex_indexer.reindex.summary import Rescored
+from serendex_indexer.reindex.tasks import Tasks
 from serendex_indexer.rewriting import refuse_altered
 from serendex_models.errors import ClusterError
 from serendex_models.progress import bar, log
-
-_PASSES = 3
-"""A writer's partial update can reach a document first and leave it stale, so such a pass is repeated."""
 
 
 def rescore(cluster: Cluster, name: str, options: JobOptions) -> Rescored:
@@ -46,8 +44,11 @@ def rescore(cluster: Cluster, name: str, options: JobOptions) -> Rescored:
         with locked(cluster, index.name) as holding:
             recover_index(holding, index.name)
             try:
-                if among := work[index.name]:
-                    result.contended += _score(scorer_for(holding, index, installed, options, result), among)
+                if found := work[index.name]:
+                    if not installed.client_side:  # A job that was killed may have left its task.
+                        with_retries(Tasks(holding, index.uuid).stop)
+                    passes = with_retries(partial(Passes, holding, index, installed, options, result))
+                    result.contended += passes.run(*found)
                     with_retries(partial(refresh, holding, index.name))
             except ClusterError:  # A lifecycle policy may have blocked it since it was checked.
                 if len(indices) == 1 or not (blocked := why_unwritable(describe_again(holding, index))):
@@ -79,20 +80,12 @@ def note_skipped(result: Rescored, index: str, why: str) -> None:
     result.skipped[index] = why
 
 
-def scorer_for(
-    cluster: Cluster, index: Index, installed: Installation, options: JobOptions, result: Rescored
-) -> EngineScorer | ClientScorer:
-    if options.model:
-        return ClientScorer(cluster, index, installed, options.model, options.rate, result)
-    return EngineScorer(cluster, index, installed, options.rate, result)
-
-
 def _check(
     cluster: Cluster, index: Index, installed: Installation, options: JobOptions
-) -> dict[str, Any] | None:
-    """Returns a query for the documents to score, or None if there are none."""
+) -> tuple[dict[str, Any], Marks] | None:
+    """Returns a query for the documents to score and the writes that were checked, or None for no work."""
     require_scorable(cluster, index, installed, options)
-    refresh(cluster, index.name)
+    marks = last_writes(cluster, index)
     pending, page = _pending(cluster, index, installed, options), index.largest_page
     found: list[str] = []
     # Finding edited documents reads every source. Where there are few, their ids spare later steps that.
@@ -101,12 +94,11 @@ def _check(
         body = {"query": among, "size": page, "_source": False, "sort": ["_doc"], "track_total_hits": False}
         if ids := [hit["_id"] for hit in search(cluster, index.name, body)["hits"]["hits"]]:
             among = among if len(ids) == page else both({"ids": {"values": ids}}, pending)
-            refuse_altered(cluster, index, among, by_pipeline=options.model is None)
+            refuse_altered(cluster, index, among, by_pipeline=not options.sends_partial_updates)
             found = (found + ids)[:page]
     if not found:
         return None
-    require_own_versions(cluster, index, options)
-    return pending if len(found) == page else both({"ids": {"values": found}}, pending)
+    return (pending if len(found) == page else both({"ids": {"values": found}}, pending)), marks
 
 
 def _pending(cluster: Cluster, index: Index, installed: Installation, options: JobOptions) -> dict[str, Any]:
@@ -126,11 +118,3 @@ def _pending(cluster: Cluster, index: Index, installed: Installation, options: J
     if options.model or failures_are_curable(cluster, index.name, installed):
         return {"bool": {"should": [stale, fields.failed(installed)]}}
     return stale
-
-
-def _score(scorer: EngineScorer | ClientScorer, among: dict[str, Any]) -> int:
-    """Returns the number of documents that writers changed during every pass."""
-    for _ in range(_PASSES):
-        if not (conflicts := scorer.score_stale(among)):
-            break
-    return conflicts

@@ -44,11 +44,11 @@ def reindex(
         stop: An event by which another thread ends `watch`.
         rate: The most documents to write per second.
         max_block: The most seconds for which `to` and `rollback` block writes at a time.
-        model: Score in this process with the installed model, and send partial updates. An installation with
-            `client_side` needs it.
-        allow: Side effects that the job may have, which it otherwise refuses: "new-versions" raises external
-            versions, "new-embeddings" computes `semantic_text` embeddings again, and "lost-updates" races
-            writers on an index without sequence numbers.
+        model: The installed model, which an installation with `client_side` needs. With a pipeline, it finds
+            the edited documents in this process.
+        allow: Side effects that the job may have: "new-versions" raises each `_version` by one, which is
+            faster, "new-embeddings" computes the embeddings of semantic fields again, and "lost-updates"
+            races writers on an index without sequence numbers.
 
     Returns:
         `Copied` for `to` and `rollback`, and otherwise `Rescored`.

@@ -15,7 +15,7 @@ NEW_VERSIONS = "new-versions"
 NEW_EMBEDDINGS = "new-embeddings"
 LOST_UPDATES = "lost-updates"
 SIDE_EFFECTS = (NEW_VERSIONS, NEW_EMBEDDINGS, LOST_UPDATES)
-"""A job refuses to cause these unless the caller allows them."""
+"""A job avoids these, or else refuses to run, unless the caller allows them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,3 +34,12 @@ class JobOptions:
         refuse_lone_string(self.allow, "allow")
         if unknown := sorted(set(self.allow) - set(SIDE_EFFECTS)):
             raise InputError(f"`allow` has {unknown[0]}; choose from {', '.join(SIDE_EFFECTS)}")
+
+    @property
+    def keeps_versions(self) -> bool:
+        return NEW_VERSIONS not in self.allow
+
+    @property
+    def sends_partial_updates(self) -> bool:
+        """They run no pipeline, and they raise the version."""
+        return self.model is not None and not self.keeps_versions

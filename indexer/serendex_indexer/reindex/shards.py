@@ -5,11 +5,16 @@ from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster, path, serialise
 from serendex_indexer.cluster.indices import Index
-from serendex_indexer.cluster.reading import random_query, search
+from serendex_indexer.cluster.reading import Hit, random_query, refresh, search
 from serendex_indexer.cluster.retries import interruption
 
 SCAN_PART = 200_000
 """Documents of a shard that one request may have to read: seconds of work, well within a proxy's timeout."""
+
+SHARDS_AT_ONCE = 8  # Enough to use several nodes, and far below a search or write queue's limit.
+
+Marks = dict[int | None, int]
+"""The last sequence number of each shard. None stands for all shards, where they cannot be told apart."""
 
 _BATCH_BYTES = 4 << 20  # The low end of the engines' advice for a bulk request, to suit small heaps.
 _DEFAULT_BATCH = 1000  # The engines' own.
@@ -29,10 +34,31 @@ def scan_parts(cluster: Cluster, index: Index, *, after: int = -1) -> list[dict[
     """Queries that divide the documents above a sequence number, for a scan that reads their sources."""
     if not index.has_sequence_numbers:
         return [{"match_all": {}}]
-    body = {"size": 0, "track_total_hits": False, "aggs": {"last": {"max": {"field": "_seq_no"}}}}
-    last = int(search(cluster, index.name, body)["aggregations"]["last"]["value"] or 0)
-    starts = range(after, max(last, after + 1), SCAN_PART)
+    starts = range(after, max(last_write(cluster, index), after + 1), SCAN_PART)
     return [*(between(*ends) for ends in pairwise(starts)), {"range": {"_seq_no": {"gt": starts[-1]}}}]
+
+
+def last_writes(cluster: Cluster, index: Index) -> Marks:
+    """Unlike `checkpoints`, this misses deletes, and needs no privilege to monitor the index."""
+    refresh(cluster, index.name)
+    if not index.has_sequence_numbers:
+        return {None: -1}
+    shards = [None] if cluster.engine.serverless else range(index.shards)
+    return {shard: last_write(cluster, index, shard) for shard in shards}
+
+
+def last_write(cluster: Cluster, index: Index, shard: int | None = None) -> int:
+    body = {"size": 0, "track_total_hits": False, "aggs": {"last": {"max": {"field": "_seq_no"}}}}
+    answer = search(cluster, index.name, body, preference=preference(index, shard))
+    return -1 if (last := answer["aggregations"]["last"]["value"]) is None else int(last)
+
+
+def unchanged(hits: list[Hit]) -> dict[str, Any]:
+    """A query for these hits of one shard, except those that have been written since they were read."""
+    ids = [hit["_id"] for hit in hits]
+    if "_seq_no" not in hits[0]:
+        return {"ids": {"values": ids}}
+    return with_ids(ids, -1, max(hit["_seq_no"] for hit in hits))
 
 
 def between(after: int, last: int) -> dict[str, Any]:

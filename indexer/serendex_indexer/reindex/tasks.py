@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster, path, reason
+from serendex_indexer.cluster.reading import may_clear_scroll, require_spare_scrolls
 from serendex_indexer.cluster.retries import interruption, is_transient, with_retries
 from serendex_models.errors import ClusterError
 
@@ -20,6 +22,7 @@ _SLOWEST_POLL = 0.5
 _REPORT_SECONDS = 0.5  # Progress needs a list of the slices, which costs more than a poll.
 _STOP_POLL = 0.05
 _STOP_SECONDS = 20.0  # A cancelled task ends with its batch, which takes seconds at most.
+_UNCLEARED_KEEP_ALIVE = "30s"  # Long enough to write one batch.
 # A task's own error comes without a status, so these words mark it as transient.
 _TRANSIENT_CAUSES = (
     "rejected_execution",
@@ -54,7 +57,7 @@ class Tasks:
         return f"serendex-{self.uuid}"
 
     def start(self, target: str, body: dict[str, Any], **params: Any) -> str:
-        params["wait_for_completion"] = False
+        params |= {"wait_for_completion": False, "scroll": self._keep_alive()}
         answer = self.cluster.request(
             "POST", target, params=params, body=body, headers={"x-opaque-id": self._tag}
         )
@@ -62,13 +65,8 @@ class Tasks:
 
     def run_batch(self, target: str, body: dict[str, Any], **params: Any) -> TaskResult:
         """Run one batch in the foreground, since the engine keeps a background task's result for ever."""
-        try:
-            answer = self.cluster.request("POST", target, params=params, body=body)
-        except ClusterError as error:
-            if error.status != 400:
-                raise
-            # The index refused a document. A task's result says which.
-            return self.wait([self.start(target, body, **params)], lambda done, total: None)[0]
+        params["scroll"] = self._keep_alive()
+        answer = self.cluster.request("POST", target, params=params, body=body, failures_ok=True)
         return _result({"response": answer, "task": {}})
 
     def wait(self, started: Sequence[str], report: Callable[[int, int], None]) -> list[TaskResult]:
@@ -120,6 +118,17 @@ class Tasks:
             with suppress(ClusterError):
                 self.stop()
             raise
+
+    def _keep_alive(self) -> str | None:
+        """A task scrolls with its user's privileges, so it cannot clear its scroll if the user cannot."""
+        if self._clears_scrolls:
+            return None
+        require_spare_scrolls(self.cluster)
+        return _UNCLEARED_KEEP_ALIVE
+
+    @cached_property
+    def _clears_scrolls(self) -> bool:
+        return not self.cluster.engine.opensearch or may_clear_scroll(self.cluster)
 
     def _is_ours(self, task: dict[str, Any]) -> bool:
         return task["action"] != _BULK and bool(task.get("headers", {}).get("X-Opaque-Id") == self._tag)

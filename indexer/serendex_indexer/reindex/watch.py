@@ -1,7 +1,8 @@
 """`watch`: scoring the new writes that the pipeline could not score, such as bulk partial updates.
 
 Each round asks for every shard's last sequence number, and reads only the documents above the one that it saw
-before. It takes no lock, because a writer or another job that reaches a document first simply wins.
+before. The stale ones are scored once they are quiet. It takes no lock, because a writer or another job that
+reaches a document first simply wins.
 """
 
 import time
@@ -9,24 +10,28 @@ from contextlib import suppress
 from threading import Event
 from typing import Any
 
+from more_itertools import chunked
+
 from serendex_indexer import fields
 from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.cluster.indices import Index, describe_again
 from serendex_indexer.cluster.reading import Hit, refresh, scroll
 from serendex_indexer.cluster.retries import RETRY_SECONDS, Backoff, interruption, is_transient
 from serendex_indexer.fields import Installation
+from serendex_indexer.pipeline import versions
+from serendex_indexer.reindex import quiet
 from serendex_indexer.reindex.engine_side import stale_query
-from serendex_indexer.reindex.in_place import note_skipped, scorable_indices, scorer_for
+from serendex_indexer.reindex.in_place import note_skipped, scorable_indices
 from serendex_indexer.reindex.options import JobOptions
+from serendex_indexer.reindex.passes import scorer_for
 from serendex_indexer.reindex.safety.checks import (
-    require_own_versions,
     require_scorable,
     require_sequence_numbers,
     why_unwritable,
     without_altered,
 )
+from serendex_indexer.reindex.safety.security import require_full_access
 from serendex_indexer.reindex.shards import (
-    SCAN_PART,
     batch_size,
     between,
     both,
@@ -38,9 +43,7 @@ from serendex_indexer.reindex.summary import Rescored
 from serendex_models.errors import ClusterError
 from serendex_models.progress import log
 
-PAUSE_SECONDS = 1.0
-"""Between rounds. It is the engines' default refresh interval."""
-
+_MOST_WAITING = 20_000  # Documents. Reading pauses above this, so a backlog takes little memory.
 _LOOKUP_ROUNDS = 5  # Looking up the indices behind the name fetches their mappings, so it is done less often.
 _CHANGE_SECONDS = 15.0  # After a good round, a refusal may come from an install or swap that is under way.
 _MOST_UNSCORED = 100  # So many documents that stay stale when written point to a broken installation.
@@ -85,7 +88,7 @@ class _Watcher:
                 rounds = -1  # The next round looks the indices up again.
             else:
                 backoff, refusal_seconds = Backoff(), _CHANGE_SECONDS
-                self.stop.wait(PAUSE_SECONDS)
+                self.stop.wait(quiet.ROUND_SECONDS)
 
     def _look_up(self) -> None:
         indices, skipped = scorable_indices(self.cluster, self._name)
@@ -115,63 +118,77 @@ class _Follower:
         self._stale = stale_query(self._cluster, index, installed) or {"match_all": {}}
         self._page = batch_size(self._cluster, index, self._options.rate)
         self._seen = [-1] * index.shards
-        self._versions_checked = False
-        self._unscored: set[tuple[str, int]] = set()  # The id and version of each that a write left stale.
+        self._queues = [quiet.QuietQueue() for _ in range(index.shards)]
+        self._unscored: set[tuple[str, int]] = set()  # The id and `_seq_no` of each that a write left stale.
 
     def catch_up(self) -> None:
         marks = checkpoints(self._cluster, self.index)
-        changed = [shard for shard, mark in enumerate(marks) if mark > self._seen[shard]]
-        if not changed:
-            return
         if len(self._unscored) > _MOST_UNSCORED:
             raise ClusterError(
                 f"documents of {self.index.name} stay out of date when they are scored; "
                 f"run `serendex install DIR --index {self.index.name}` again"
             )
-        refresh(self._cluster, self.index.name)
+        if any(mark > seen for mark, seen in zip(marks, self._seen, strict=True)):
+            refresh(self._cluster, self.index.name)
         scored = self._result.scored
-        for shard in changed:
-            while self._seen[shard] < marks[shard] and not self._stop.is_set():
-                self._repair_shard(shard, min(marks[shard], self._seen[shard] + SCAN_PART))
+        # The shard that is furthest behind goes first, so that each gets its turn in a backlog.
+        for shard in sorted(range(len(marks)), key=lambda shard: self._seen[shard] - marks[shard]):
+            self._queues[shard].begin_round(marks[shard])
+            self._read_writes(shard, marks[shard])
+            self._repair_quiet(shard)
         if self._result.scored > scored:
             refresh(self._cluster, self.index.name)
             log.info("Scored %s in %s.", f"{self._result.scored - scored:,}", self.index.name)
 
-    def _repair_shard(self, shard: int, last: int) -> None:
-        body = {
-            "query": both(between(self._seen[shard], last), self._stale),
-            "_source": fields.source_fields(self.installed),
-            "seq_no_primary_term": True,
-            "version": True,
-        }
-        place = preference(self.index, shard)
-        for hits in scroll(self._cluster, self.index.name, body, page=self._page, preference=place):
-            start, rate = time.monotonic(), self._options.rate
-            if stale := [hit for hit in hits if self._needs_scoring(hit)]:
-                self._repair(stale, shard)
-            if self._stop.wait(start + len(stale) / rate - time.monotonic() if rate else 0):
+    def _read_writes(self, shard: int, mark: int) -> None:
+        while self._seen[shard] < mark and sum(map(len, self._queues)) < _MOST_WAITING:
+            if self._stop.is_set():
                 return
-        self._seen[shard] = last
+            last = min(mark, self._seen[shard] + _MOST_WAITING)
+            body = {
+                "query": both(between(self._seen[shard], last), self._stale),
+                "_source": fields.source_fields(self.installed),
+                "seq_no_primary_term": True,
+                "version": True,
+            }
+            place = preference(self.index, shard)
+            for hits in scroll(
+                self._cluster, self.index.name, body, page=self._page, often_short=True, preference=place
+            ):
+                for hit in filter(self._needs_scoring, hits):
+                    self._queues[shard].add(hit)
+            self._seen[shard] = last
+
+    def _repair_quiet(self, shard: int) -> None:
+        queue, rate = self._queues[shard], self._options.rate
+        for hits in chunked(queue.quiet(), self._page):
+            start = time.monotonic()
+            queue.remove(hits, written=self._repair(hits, shard))
+            if self._stop.wait(start + len(hits) / rate - time.monotonic() if rate else 0):
+                return
 
     def _needs_scoring(self, hit: Hit) -> bool:
         source = hit.get("_source", {})
         found = source.get(self.installed.prefix)
         failed = isinstance(found, dict) and found.get("error") and found.get("model") == self.installed.model
-        given_up = (hit["_id"], hit["_version"]) in self._unscored
+        given_up = (hit["_id"], hit["_seq_no"]) in self._unscored
         return not (failed or given_up or fields.is_current(source, self.installed))
 
-    def _repair(self, hits: list[Hit], shard: int) -> None:
+    def _repair(self, hits: list[Hit], shard: int) -> int:
+        """Returns the number of documents written."""
         index = describe_again(self._cluster, self.index)  # Its mapping may have gained fields.
         if why_unwritable(index) or index.installed != self.installed:
             raise interruption(f"{index.name} has changed, and is looked up again")
-        if not self._versions_checked:
-            require_own_versions(self._cluster, index, self._options)
-            self._versions_checked = True
-        named, by_pipeline = set(self._result.refused), self._options.model is None
-        hits = without_altered(self._cluster, index, hits, self._result, by_pipeline=by_pipeline)
-        if hits and self._scorer.score_hits(hits, shard) == len(hits):
+        require_full_access(self._cluster, index)  # A role can change in a job that runs for months.
+        if self._options.keeps_versions:
+            versions.store_if_missing(self._cluster, assume_stored=not self.installed.client_side)
+        named = set(self._result.refused)
+        hits = without_altered(self._cluster, index, hits, self._result, self._options)
+        written = self._scorer.score_hits(hits, shard) if hits else 0
+        if written and written == len(hits):
             self._note_unscored(hits)
         self._report_refused(named)
+        return written
 
     def _note_unscored(self, written: list[Hit]) -> None:
         """The job's own write is a new write too. If it left a document stale, that would never end."""
@@ -181,9 +198,10 @@ class _Follower:
             "POST", path(self.index.name, "_mget"), params=params, body={"docs": docs}
         )
         after: list[dict[str, Any]] = answer["docs"]
+        step = 0 if self._options.keeps_versions else 1
         for hit, now in zip(written, after, strict=True):
-            if now.get("_version") == hit["_version"] + 1 and self._needs_scoring(now):
-                self._unscored.add((now["_id"], now["_version"]))
+            if now.get("_version") == hit["_version"] + step and self._needs_scoring(now):
+                self._unscored.add((now["_id"], now["_seq_no"]))
                 self._result.scored -= 1
                 self._result.refused[now["_id"]] = "the pipeline left it without a current score"
 

@@ -129,9 +129,9 @@ def _remarks(found: "Status", index: str) -> list[str]:
         lines.append(f"The text has drifted from the model's vocabulary: train again with --index {index}.")
     if found.scores_drifted:
         lines.append(f"The latest writes' scores have drifted: train again with --index {index}.")
-    if not (found.installation.client_side or found.installation.restores_numbers):
+    if not (found.installation.client_side or found.installation.restores_everywhere):
         lines.append(
-            "An earlier release made this pipeline, which fails dates sent as decimals: install again."
+            "An earlier release made this pipeline, which can fail dates sent as decimals: install again."
         )
     if found.stale:
         lines.append(f"`serendex reindex --index {index}` scores the stale documents.")

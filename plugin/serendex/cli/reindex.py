@@ -36,7 +36,7 @@ _ENDING_SIGNALS = ("SIGTERM", "SIGHUP", "SIGBREAK")  # Only POSIX has the second
     "--allow",
     type=click.Choice(SIDE_EFFECTS),
     multiple=True,
-    help="Accept a side effect that the job refuses.",
+    help="Accept a side effect that the job otherwise avoids or refuses.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 @cluster_options

@@ -219,3 +219,59 @@ def test_an_index_that_ilm_has_mounted_from_a_snapshot_is_skipped(site):
     assert install(elastic, surprise_model(), index=site.name).skipped == (mounted,)
     assert [bool(installation(site.cluster, name)) for name in (mounted, live)] == [False, True]
     assert status(elastic, index=site.name).problems == []
+
+
+@pytest.mark.parametrize("place", ["index", "template"])
+def test_a_dry_run_foresees_that_derived_source_refuses_the_fields(site, place):
+    if not site.cluster.engine.opensearch or site.cluster.engine.version < (3, 2):
+        pytest.skip("this engine has no derived source")
+    derived = {"derived_source.enabled": True}
+    site.create("-1", settings=derived if place == "index" else {}, aliases={site.name: {}})
+    if place == "template":
+        body = {"index_patterns": [f"{site.name}-*"], "template": {"settings": derived}}
+        site.request("PUT", f"/_index_template/{site.name}", body=body)
+    for dry_run in (True, False):
+        with pytest.raises(InputError, match=f"{place} .*derived_source.*reindex --to"):
+            install(frozen(site.cluster), private_model(1), index=site.name, dry_run=dry_run)
+
+
+def test_the_cure_for_derived_source_works(site):
+    if not site.cluster.engine.opensearch or site.cluster.engine.version < (3, 2):
+        pytest.skip("this engine has no derived source")
+    site.create(
+        settings={"derived_source.enabled": True}, mappings={"properties": {"title": {"type": "text"}}}
+    )
+    site.write({"title": ODD})
+    install(site.cluster, private_model(1), index=(new := site.create("-2")))
+    reindex(site.cluster, index=site.name, to=new)
+    assert status(site.cluster, index=site.name).current == 1
+
+
+def test_a_dry_run_asks_the_engine_whether_an_index_mode_takes_the_fields(site):
+    """Elasticsearch's columnar modes refuse a field without doc values."""
+
+    def hook(request, send):
+        if request.path == "/_index_template/_simulate":
+            refusal = {"error": {"type": "illegal_argument_exception", "reason": "needs doc values"}}
+            return (400, refusal) if b'"doc_values":false' in request.body else (200, {})
+        return send(request)
+
+    site.create()
+    columnar = editing(
+        intercepted(site.cluster, hook),
+        f"^GET /{site.name} ",
+        lambda answer: answer[site.name]["settings"].update({"index.mode": "columnar"}),
+    )
+    with pytest.raises(InputError, match=r"cannot have the fields.*needs doc values"):
+        install(frozen(columnar), private_model(1), index=site.name, dry_run=True)
+
+
+@pytest.mark.parametrize("step", ["_mapping", "_settings"])
+def test_an_install_that_is_refused_leaves_no_pipeline_behind(site, step):
+    site.create()
+    install(site.cluster, private_model(2), index=site.name)
+    refusing = answering(site.cluster, f"^PUT .*/{step} ", 500, {"error": {"type": "unsupported_operation"}})
+    with pytest.raises(ClusterError, match="unsupported_operation"):
+        install(refusing, private_model(1), index=site.name)
+    assert site.pipelines_of(private_model(1)) == set()
+    assert site.write(DOCUMENT)[0]["surprise"]["model"] == private_model(2).id

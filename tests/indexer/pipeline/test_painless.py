@@ -3,7 +3,7 @@
 Each entry below was checked against java.lang.txt, java.text.txt and java.util.txt under
 modules/lang-painless/src/main/resources/org/elasticsearch/painless in the elastic/elasticsearch repository,
 at commits d04e400 (or 0279c0a), 2fcd186 and d9d58f4 respectively.
-The BigDecimal entries are from java.math.txt there.
+The BigDecimal entries are from java.math.txt there. `Processors` is used only on OpenSearch.
 Check there before adding one. Painless tells methods apart by name and number of arguments.
 """
 
@@ -23,6 +23,7 @@ STATIC = {
     "Map": "Entry",
     "Math": "abs/1 exp/1 log/1 log1p/1 max/2 min/2 rint/1 sqrt/1",
     "Normalizer": "normalize/2 Form.NFC Form.NFKD",
+    "Processors": "json/1",
     "String": "copyValueOf/1 join/2",
 }
 CONSTRUCTORS = (
@@ -34,7 +35,7 @@ METHODS = {
     "CharSequence": "charAt/1 length/0",
     "Collection": "add/1 addAll/1 contains/1 isEmpty/0 removeIf/1 size/0",
     "List": "get/1 set/2",
-    "Map": "containsKey/1 entrySet/0 get/1 getOrDefault/2 keySet/0 put/2 putIfAbsent/2 remove/1 "
+    "Map": "containsKey/1 entrySet/0 get/1 getOrDefault/2 keySet/0 put/2 putAll/1 putIfAbsent/2 remove/1 "
     "size/0 values/0",
     "Map.Entry": "getKey/0 getValue/0",
     "Number": "doubleValue/0",

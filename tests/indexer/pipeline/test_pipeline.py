@@ -8,8 +8,9 @@ from elasticsearch import helpers
 
 from serendex_indexer.fields import failed, installation, out_of_date
 from serendex_indexer.install import install
-from serendex_indexer.pipeline.pipelines import failures_are_curable, rescore_script
+from serendex_indexer.pipeline.pipelines import failures_are_curable
 from serendex_indexer.processor import Processor
+from serendex_indexer.reindex.job import reindex
 from tests.support.corpus import surprise_model
 from tests.support.ingest import ODD, PLAIN, assert_alike, private_model, without_nulls
 from tests.support.official import official_client
@@ -288,8 +289,7 @@ def test_rescoring_skips_the_users_final_pipeline_and_writers_cannot(site):
     site.create(settings={"final_pipeline": final})
     site.write({"title": ODD})
     install(site.cluster, surprise_model(), index=site.name)
-    script = rescore_script(site.cluster, installation(site.cluster, site.name))
-    site.request("POST", f"/{site.name}/_update_by_query", body={"script": script})
+    reindex(site.cluster, index=site.name)
     source = stored(site, 0)
     assert_alike(source.pop("surprise"), expected(ODD))
     assert source == {"title": ODD, "passes": ["x"]}

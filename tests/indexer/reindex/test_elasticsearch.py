@@ -12,14 +12,13 @@ from serendex_indexer.reindex.job import reindex
 from serendex_indexer.reindex.state import records
 from serendex_models.errors import ClusterError
 from tests.support.corpus import surprise_model
-from tests.support.dialect import ELASTICSEARCH, answering, editing, posing, without_sequence_numbers
+from tests.support.dialect import editing, posing, without_sequence_numbers
 from tests.support.jobs import (
     before,
-    behind,
     contents,
     create,
-    hits,
     intercepted,
+    is_untouched,
     matches,
     numbered,
     put,
@@ -45,59 +44,6 @@ def with_settings(cluster, edit):
             edit(name, about.get("settings", {}))
 
     return editing(cluster, DESCRIPTION, edit_each)
-
-
-def is_untouched(cluster, index):
-    return {hit["_version"] for hit in hits(cluster, index)} == {1} and behind(cluster, f"{index}*") == [
-        index
-    ]
-
-
-def with_grants(cluster, *grants):
-    indices = [{"privileges": ["read", "write"], **grant} for grant in grants]
-    return answering(posing(cluster, ELASTICSEARCH), "^GET /_security/user/_priv", 200, {"indices": indices})
-
-
-@pytest.mark.parametrize("job", ["in place", "to", "watch", "model"])
-def test_field_level_security_is_refused(cluster, shop, job):
-    options = {"to": {"to": f"{shop}-2"}, "watch": {"watch": True}, "model": {"model": surprise_model()}}
-    limited = with_grants(
-        cluster, {"names": ["test-*"], "field_security": [{"grant": ["*"], "except": ["cost"]}]}
-    )
-    with pytest.raises(ClusterError, match="field-level security hides fields"):
-        reindex(limited, index=shop, **options.get(job, {}))
-    assert is_untouched(cluster, shop)
-
-
-def test_an_api_keys_own_roles_are_read_too(cluster, shop):
-    grant = {"names": [shop], "privileges": ["all"], "field_security": {"grant": ["title"]}}
-    keyed = posing(cluster, ELASTICSEARCH)
-    for pattern, status, answer in [
-        ("user/_privileges", 400, {"error": "Cannot retrieve privileges for API keys with role descriptors"}),
-        ("_authenticate", 200, {"api_key": {"id": "k"}}),
-        ("api_key", 200, {"api_keys": [{"role_descriptors": {"job": {"indices": [grant]}}}]}),
-    ]:
-        keyed = answering(keyed, f"^GET /_security/{pattern}", status, answer)
-    with pytest.raises(ClusterError, match="field-level security"):
-        reindex(keyed, index=shop)
-
-
-def test_limits_that_hide_nothing_of_the_index_pass(cluster, shop):
-    titles_only = {"field_security": [{"grant": ["title"]}]}
-    for grants in [
-        [{"names": ["other-*"], **titles_only}],
-        [{"names": [shop], **titles_only}, {"names": ["*"]}],
-        [{"names": [shop], "field_security": [{"grant": ["*"]}]}],
-    ]:
-        reindex(with_grants(cluster, *grants), index=shop)
-    assert {hit["_version"] for hit in hits(cluster, shop)} == {2}
-
-
-def test_document_level_security_stops_only_a_copy(cluster, shop):
-    limited = with_grants(cluster, {"names": [shop], "query": ['{"term":{"tenant":"a"}}']})
-    with pytest.raises(ClusterError, match="document-level security hides documents"):
-        reindex(limited, index=shop, to=f"{shop}-2")
-    assert reindex(limited, index=shop).scored == 90
 
 
 @pytest.mark.parametrize("window", [10, 100_000])
@@ -149,11 +95,11 @@ def test_embeddings_are_not_computed_again_unasked(cluster, shop, version, recom
     if not recomputes:
         assert reindex(semantic, index=shop).scored == 90
         return
-    for options in ({}, {"to": f"{shop}-2"}):
+    for options in ({}, {"to": f"{shop}-2"}, {"model": surprise_model()}):
         with pytest.raises(ClusterError, match=r"semantic_text field about\.meaning"):
             reindex(semantic, index=shop, **options)
     assert is_untouched(cluster, shop)
-    assert reindex(semantic, index=shop, model=surprise_model()).scored == 90
+    assert reindex(semantic, index=shop, model=surprise_model(), allow=["new-versions"]).scored == 90
     write(cluster, shop, {"update": {"_id": "1"}}, {"doc": {"title": "edited"}})
     assert reindex(semantic, index=shop, allow=["new-embeddings"]).scored == 1
 

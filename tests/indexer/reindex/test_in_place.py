@@ -1,5 +1,6 @@
 """Scoring by reindex jobs: in place, on the client's side, and on the way into a copy."""
 
+import itertools
 import json
 
 import pytest
@@ -16,6 +17,7 @@ DOCUMENTS = {str(number): {"title": title} for number, title in enumerate(produc
     "bare": {}
 }
 CHANGED = "cappuccino potato chips"
+WAYS = pytest.mark.parametrize("allow", [[], ["new-versions"]], ids=["same versions", "new versions"])
 
 
 @pytest.fixture
@@ -41,10 +43,11 @@ def retitle(cluster, index, id):
     write(cluster, index, {"update": {"_id": id, "routing": "a"}}, {"doc": {"title": CHANGED}})
 
 
+@WAYS
 @pytest.mark.parametrize("client_side", [False, True])
-def test_only_what_is_out_of_date_is_scored(cluster, filled, model, client_side):
+def test_only_what_is_out_of_date_is_scored(cluster, filled, model, client_side, allow):
     install(cluster, model, index=filled, client_side=client_side)
-    options = {"index": filled, "model": model if client_side else None}
+    options = {"index": filled, "model": model if client_side else None, "allow": allow}
 
     assert reindex(cluster, **options).scored == 201
     assert_scored(cluster, filled, model)
@@ -59,8 +62,9 @@ def test_only_what_is_out_of_date_is_scored(cluster, filled, model, client_side)
     assert reindex(cluster, **options).scored == 0
 
 
+@WAYS
 @pytest.mark.parametrize(("client_side", "moment"), [(False, "_update_by_query"), (True, "_bulk")])
-def test_a_writer_who_comes_between_read_and_write_wins(cluster, filled, model, client_side, moment):
+def test_a_writer_who_comes_between_read_and_write_wins(cluster, filled, model, client_side, moment, allow):
     cluster.request("PUT", f"/{filled}/_settings", body={"refresh_interval": -1})
     install(cluster, model, index=filled, client_side=client_side)
 
@@ -68,14 +72,17 @@ def test_a_writer_who_comes_between_read_and_write_wins(cluster, filled, model, 
         retitle(cluster, filled, "5")
         write(cluster, filled, {"delete": {"_id": "6", "routing": "a"}})
 
-    done = reindex(before(cluster, moment, change), index=filled, model=model if client_side else None)
+    done = reindex(
+        before(cluster, moment, change), index=filled, model=model if client_side else None, allow=allow
+    )
 
     found = contents(cluster, filled)
     assert (found["5"], "6" in found, done.contended) == ({"title": CHANGED}, False, 0)
     assert_scored(cluster, filled, model)
 
 
-def test_the_users_own_pipelines_do_not_run_twice(cluster, index, model):
+@WAYS
+def test_the_users_own_pipelines_do_not_run_twice(cluster, index, model, allow):
     names = {kind: f"{index}-{kind}" for kind in ("default_pipeline", "final_pipeline")}
     for kind, name in names.items():
         cluster.request(
@@ -88,7 +95,7 @@ def test_the_users_own_pipelines_do_not_run_twice(cluster, index, model):
         put(cluster, index, DOCUMENTS)
         once = contents(cluster, index)
         install(cluster, model, index=index)
-        for options in ({}, {"to": f"{index}-new"}, {"rollback": True}):
+        for options in ({"allow": allow}, {"to": f"{index}-new"}, {"rollback": True}):
             reindex(cluster, index=index, **options)
             put(cluster, index, {"1": DOCUMENTS["1"]})
             assert contents(cluster, index) == once
@@ -96,6 +103,37 @@ def test_the_users_own_pipelines_do_not_run_twice(cluster, index, model):
     finally:
         for name in names.values():
             cluster.request("DELETE", f"/_ingest/pipeline/{name}", missing_ok=True)
+
+
+def test_a_document_that_is_being_written_is_left_alone_and_counted(cluster, filled, model):
+    install(cluster, model, index=filled)
+    edits = itertools.count()
+
+    def hook(request, send):
+        if matches(request, "/_refresh"):
+            edit = {"doc": {"title": f"chips {next(edits)}"}}
+            write(cluster, filled, {"update": {"_id": "5", "routing": "a"}}, edit)
+        assert not (matches(request, "_update_by_query") and b'"5"' in request.body)
+        return send(request)
+
+    done = reindex(intercepted(cluster, hook), index=filled)
+    assert (done.scored, done.contended) == (200, 1)
+
+
+def test_batches_follow_the_rate_and_one_that_is_refused_is_sent_again(cluster, filled, model):
+    install(cluster, model, index=filled)
+    sizes = []
+
+    def hook(request, send):
+        if matches(request, "_update_by_query"):
+            sizes.append(int(request.params["scroll_size"]))
+            if len(sizes) == 1:
+                return 429, {"error": {"type": "rejected_execution_exception"}}
+        return send(request)
+
+    assert reindex(intercepted(cluster, hook), index=filled, rate=150).scored == 201
+    assert max(sizes) == 150
+    assert_scored(cluster, filled, model)
 
 
 def test_a_copy_is_scored_on_the_way(cluster, filled, model):
@@ -127,7 +165,7 @@ def test_a_killed_job_is_taken_over_and_a_throttle_reaches_the_engine(cluster, f
         return [task for task in tasks["tasks"] if filled in task["description"]]
 
     with pytest.raises(ClusterError, match="killed"):
-        reindex(dying_after(cluster, "GET /_tasks/"), index=filled, rate=2)
+        reindex(dying_after(cluster, "GET /_tasks/"), index=filled, rate=2, allow=["new-versions"])
     assert running()
     assert reindex(cluster, index=filled).scored > 100
     assert not running()
@@ -145,7 +183,7 @@ def test_a_task_that_the_cluster_lost_is_started_again(cluster, filled, model):
                 return 200, {"task": "gone:1"}
         return send(request)
 
-    assert reindex(intercepted(cluster, hook), index=filled).scored == 201
+    assert reindex(intercepted(cluster, hook), index=filled, allow=["new-versions"]).scored == 201
 
 
 def test_where_expensive_queries_are_forbidden_edits_are_found_from_here(cluster, filled, model, caplog):
@@ -163,13 +201,14 @@ def test_where_expensive_queries_are_forbidden_edits_are_found_from_here(cluster
     assert_scored(cluster, filled, model)
 
 
-def test_a_document_that_the_index_now_refuses_does_not_hold_up_the_rest(cluster, index, model):
+@WAYS
+def test_a_document_that_the_index_now_refuses_does_not_hold_up_the_rest(cluster, index, model, allow):
     create(cluster, index, mappings={"dynamic": False, "properties": {"title": {"type": "text"}}})
     put(cluster, index, {"odd": {"title": CHANGED, "price": "dear"}} | DOCUMENTS)
     cluster.request("PUT", f"/{index}/_mapping", body={"properties": {"price": {"type": "float"}}})
     install(cluster, model, index=index)
 
-    done = reindex(cluster, index=index, rate=1e6)
+    done = reindex(cluster, index=index, rate=1e6, allow=allow)
 
     assert (done.scored, list(done.refused)) == (201, ["odd"])
     assert contents(cluster, index)["odd"] == {"title": CHANGED, "price": "dear"}

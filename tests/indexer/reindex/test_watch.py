@@ -9,21 +9,17 @@ from dataclasses import replace
 
 import pytest
 
+from serendex_indexer.cluster import reading
 from serendex_indexer.install import install
 from serendex_indexer.reindex import watch
 from serendex_indexer.reindex.job import reindex
 from serendex_models.errors import ClusterError
 from tests.support.chaos import job, summary
 from tests.support.corpus import surprise_model
-from tests.support.dialect import answering
+from tests.support.dialect import answering, restricted, without_clearing_scrolls
 from tests.support.jobs import create, eventually, found_ids, hits, intercepted, matches, numbered, put, write
 
 ODD = "cappuccino potato chips"
-
-
-@pytest.fixture(autouse=True)
-def quick_rounds(monkeypatch):
-    monkeypatch.setattr(watch, "PAUSE_SECONDS", 0.05)
 
 
 @pytest.fixture
@@ -166,25 +162,102 @@ def without_document(id):
     return hook
 
 
-def test_a_pipeline_that_stops_scoring_does_not_make_it_write_for_ever(cluster, shop):
+def writes(cluster, index):
+    stats = cluster.request("GET", f"/{index}/_stats/indexing")
+    return stats["_all"]["primaries"]["indexing"]["index_total"]
+
+
+def test_a_pipeline_that_stops_scoring_does_not_make_it_write_for_ever(cluster, shop, caplog):
     with watching(cluster, shop) as running:
         wait_until_scored(cluster, shop)
         cluster.request("PUT", f"/{shop}/_settings", body={"final_pipeline": None})
+        for id in "567":
+            retitle(cluster, shop, id)
+            eventually(lambda id=id: f"'{id}'" in caplog.text)
+    assert writes(cluster, shop) == 2 * (40 + 3)
+    assert running.result().refused.keys() == {"5", "6", "7"}
+
+
+@pytest.mark.parametrize("client_side", [False, True])
+def test_it_keeps_external_versions(cluster, index, client_side):
+    create(cluster, index, shards=2)
+    put(cluster, index, numbered(30), version=1, version_type="external")
+    install(cluster, model := surprise_model(), index=index, client_side=client_side)
+    with watching(cluster, index, model=model if client_side else None):
+        for version in (2, 3):
+            wait_until_scored(cluster, index)
+            put(cluster, index, numbered(30), version=version, version_type="external")
+
+
+def test_a_document_is_left_alone_while_it_is_being_written(cluster, shop):
+    """The writer is driven by the job's own rounds. It edits 5 in each, 6 in every third, and 7 once."""
+    rounds, written = [], []
+
+    def hook(request, send):
+        if matches(request, "/_stats/") and 0 < len(rounds) <= 30:
+            for id in ["5", *["6"] * (len(rounds) % 3 == 1), *["7"] * (len(rounds) == 2)]:
+                write(cluster, shop, {"update": {"_id": id}}, {"doc": {"title": f"{ODD} {len(rounds)}"}})
+        if matches(request, "/_stats/") and rounds:
+            rounds.append(None)
+        if matches(request, "_update_by_query") and rounds:
+            ids = json.loads(request.body)["script"]["params"]["versions"][""]
+            written.extend((id, len(rounds) > 31) for id in ids)
+        return send(request)
+
+    with watching(intercepted(cluster, hook), shop) as running:
+        wait_until_scored(cluster, shop)
+        rounds.append(None)
+        eventually(lambda: len(rounds) > 31)
+        wait_until_scored(cluster, shop)
+    assert running.result().refused == {}
+    assert {("5", True), ("6", True), ("7", False)} <= set(written)
+    assert [id for id, after_the_writer in written if not after_the_writer] in (["7"], ["6", "7"])
+
+
+def test_a_backlog_is_held_a_part_at_a_time(cluster, shop, monkeypatch):
+    monkeypatch.setattr(watch, "_MOST_WAITING", 3)
+    with watching(cluster, shop) as running:
+        wait_until_scored(cluster, shop)
+    assert running.result().scored == 40
+
+
+def test_a_user_who_may_not_clear_scrolls_does_not_use_them_up(cluster, shop, monkeypatch):
+    def open_scrolls():
+        nodes = cluster.request("GET", "/_nodes/stats/indices/search")["nodes"].values()
+        return sum(node["indices"]["search"]["scroll_current"] for node in nodes)
+
+    if not cluster.engine.opensearch:
+        pytest.skip("Elasticsearch lets every user clear a scroll")
+    cluster.request("DELETE", "/_search/scroll/_all", missing_ok=True)
+    monkeypatch.setattr(reading, "_MOST_OPEN_SCROLLS", 6)
+    asked = []
+
+    def hook(request, send):
+        asked.extend([request] * request.path.startswith("/_nodes/"))
+        assert request.params.get("scroll", "30s") == "30s", "reading a few documents needs no scroll"
+        return send(request)
+
+    with watching(intercepted(without_clearing_scrolls(cluster), hook), shop):
+        wait_until_scored(cluster, shop)
         retitle(cluster, shop, "5")
-        eventually(lambda: cluster.request("GET", f"/{shop}/_doc/5")["_version"] == 4)
+        wait_until_scored(cluster, shop)
         retitle(cluster, shop, "6")
-        eventually(lambda: cluster.request("GET", f"/{shop}/_doc/6")["_version"] == 4)
-        retitle(cluster, shop, "7")
-        eventually(lambda: cluster.request("GET", f"/{shop}/_doc/7")["_version"] == 4)
-    assert cluster.request("GET", f"/{shop}/_doc/5")["_version"] == 4
-    assert {"5", "6"} <= running.result().refused.keys()
+        eventually(lambda: len(asked) > 6)
+        assert open_scrolls() == 6
+        cluster.request("DELETE", "/_search/scroll/_all")  # As when they expire.
+        wait_until_scored(cluster, shop)
 
 
-def test_external_versions_stop_it_before_it_writes(cluster, shop):
-    put(cluster, shop, {"1": {"title": ODD}}, version=1000, version_type="external")
-    with pytest.raises(ClusterError, match="external versions"):
-        reindex(cluster, index=shop, watch=True)
-    assert {hit["_version"] for hit in hits(cluster, shop)} == {1, 1000}
+def test_it_stops_when_its_user_loses_sight_of_a_field(cluster, shop, monkeypatch):
+    monkeypatch.setattr(watch, "_CHANGE_SECONDS", 0)
+    limited = threading.Event()
+    user = restricted(cluster, shop, active=limited.is_set)
+    with pytest.raises(ClusterError, match="hides a part"), watching(user, shop) as running:
+        wait_until_scored(cluster, shop)
+        limited.set()
+        write(cluster, shop, {"update": {"_id": "5"}}, {"doc": {"title": ODD, "cost": 3}})
+        eventually(running.done)
+    assert cluster.request("GET", f"/{shop}/_doc/5")["_source"]["cost"] == 3
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send a process a signal that it handles")

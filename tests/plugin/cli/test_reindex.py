@@ -5,7 +5,7 @@ import pytest
 
 from serendex_indexer.install import install
 from tests.support.corpus import surprise_model
-from tests.support.jobs import behind, create, numbered, put
+from tests.support.jobs import behind, create, hits, numbered, put
 
 
 @pytest.fixture(autouse=True)
@@ -27,14 +27,12 @@ def test_reindex_in_place_to_a_copy_and_back(cluster, index, run):
     assert behind(cluster, index) == [f"{index}-before-{index}-2"]
 
 
-def test_external_versions_are_refused_with_the_options_that_help(cluster, index, run):
+@pytest.mark.parametrize(("options", "version"), [([], 1000), (["--allow", "new-versions"], 1001)])
+def test_versions_are_kept_unless_new_ones_are_allowed(cluster, index, run, options, version):
     put(cluster, index, numbered(2), version=1000, version_type="external")
     install(cluster, surprise_model(), index=index)
-    refused = run("reindex", "--index", index)
-    assert refused.exit_code == 1
-    assert "use --to" in refused.stderr
-    assert "new-versions to --allow" in refused.stderr
-    assert run("reindex", "--index", index, "--allow", "new-versions").stdout.startswith("Scored 2")
+    assert run("reindex", "--index", index, *options).stdout.startswith("Scored 2")
+    assert [hit["_version"] for hit in hits(cluster, index)] == [version] * 2
 
 
 def test_it_runs_where_there_is_no_sighup(cluster, index, run, monkeypatch):

@@ -43,6 +43,7 @@ class Shard:
             self.index.name,
             body,
             page=self.index.largest_page,
+            often_short=True,
             preference=preference(self.index, self.number),
         ):
             yield [(hit["_seq_no"], *document(hit)) for hit in hits]

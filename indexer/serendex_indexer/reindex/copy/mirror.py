@@ -17,10 +17,17 @@ from serendex_indexer.cluster.reading import count, refresh, scroll
 from serendex_indexer.cluster.retries import Backoff, interruption, is_transient
 from serendex_indexer.reindex.copy.changes import DELETE_BATCH, Shard, document
 from serendex_indexer.reindex.copy.ledger import Document, Ledger
-from serendex_indexer.reindex.copy.target import follow_source
-from serendex_indexer.reindex.copy.windows import SHARDS_AT_ONCE, Window, next_windows
+from serendex_indexer.reindex.copy.mappings import carry_back, follow_source
+from serendex_indexer.reindex.copy.windows import Window, next_windows
 from serendex_indexer.reindex.safety.checks import require_values_kept
-from serendex_indexer.reindex.shards import batch_size, between, checkpoints, preference, routing
+from serendex_indexer.reindex.shards import (
+    SHARDS_AT_ONCE,
+    batch_size,
+    between,
+    checkpoints,
+    preference,
+    routing,
+)
 from serendex_indexer.reindex.state.plan import Plan
 from serendex_indexer.reindex.tasks import TaskResult, Tasks
 from serendex_models.errors import ClusterError
@@ -92,8 +99,11 @@ class Mirror:
     def _follow_mappings(self, cluster: Cluster) -> None:
         """Fields that the source gains must be mapped as it mapped them, not as the target would guess."""
         self.source = describe_again(cluster, self.source)
-        if self._plan.twin and self.source.mappings and self.source.mappings != self._mappings:
-            follow_source(cluster, self.source, describe_again(cluster, self.target))
+        if self.source.mappings and self.source.mappings != self._mappings:
+            if self._plan.twin:
+                follow_source(cluster, self.source, describe_again(cluster, self.target))
+            elif self._plan.rollback:
+                carry_back(cluster, self.source, self.target)
             self._mappings = self.source.mappings
         self.target = describe_again(cluster, self.target)
 

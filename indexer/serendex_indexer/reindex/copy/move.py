@@ -9,12 +9,13 @@ from serendex_indexer.cluster.indices import Index, describe_again, describe_all
 from serendex_indexer.cluster.reading import refresh
 from serendex_indexer.cluster.retries import Backoff, is_transient, with_retries
 from serendex_indexer.reindex.copy.ledger import Ledger
+from serendex_indexer.reindex.copy.mappings import carry_back
 from serendex_indexer.reindex.copy.mirror import Mirror, MismatchError
 from serendex_indexer.reindex.copy.swap import clone_name, last_pass, swap
 from serendex_indexer.reindex.copy.target import find_target, open_kept, open_target, prepare_for_copy
 from serendex_indexer.reindex.options import JobOptions
 from serendex_indexer.reindex.safety.checks import require_copyable, require_pipeline, require_values_kept
-from serendex_indexer.reindex.safety.versions import has_external_versions, record_copy
+from serendex_indexer.reindex.safety.security import require_full_access
 from serendex_indexer.reindex.shards import scan_parts
 from serendex_indexer.reindex.state.block import Block, clone_tag, delete_spare_clone
 from serendex_indexer.reindex.state.lock import locked
@@ -66,6 +67,7 @@ def roll_back(cluster: Cluster, name: str, options: JobOptions) -> Copied:
         source = _still_in_use(holding, name, source)
         latest = with_retries(lambda: Plan.find(holding, source.uuid, to=None)) or plan
         kept = with_retries(lambda: open_kept(holding, latest))
+        kept = with_retries(lambda: carry_back(holding, source, kept))
         with_retries(lambda: _check_values(holding, source, kept, after=min(latest.copied)))
         watchdog = Watchdog(cluster, source.name, options.max_block)
         return _Move(holding, latest, options, watchdog).run(source, kept)
@@ -135,11 +137,12 @@ class _Move:
     def __init__(self, cluster: Cluster, plan: Plan, options: JobOptions, watchdog: Watchdog) -> None:
         self._cluster, self._plan, self._options, self._watchdog = cluster, plan, options, watchdog
         self._result = Copied(plan.name, plan.target)
-        self._reconciled = self._was_blocked = self._external_versions = False
+        self._reconciled = self._was_blocked = False
         self._blocks = 0
 
     def run(self, source: Index, target: Index) -> Copied:
         tasks, rate = Tasks(self._cluster, target.uuid), self._options.rate
+        with_retries(lambda: require_full_access(self._cluster, target))
         try:
             with self._watchdog, closing(Ledger()) as ledger, tasks.stopped_on_failure():
                 mirror = with_retries(lambda: Mirror(self._cluster, self._plan, source, target, ledger, rate))
@@ -192,7 +195,6 @@ class _Move:
             mirror.reconcile(self._cluster)
             self._reconciled = True
         mirror.catch_up(self._cluster)
-        self._external_versions = has_external_versions(self._cluster, mirror.source)
         self._watchdog.wait_until_ready()
         if clone := clone_name(self._plan.name, mirror.source, self._plan.target):
             delete_spare_clone(self._cluster, clone, mirror.source.uuid)
@@ -226,9 +228,7 @@ class _Move:
         try:
             block.prepare(self._cluster, source)
             start, cluster = time.monotonic(), _with_deadline(self._cluster, self._options.max_block)
-            self._result.documents = documents = last_pass(cluster, plan, mirror, block)
-            last, external = max(mirror.listed), self._external_versions
-            record_copy(cluster, source, mirror.target, last=last, documents=documents, external=external)
+            self._result.documents = last_pass(cluster, plan, mirror, block)
             swap(cluster, source, block)
             end = time.monotonic()
         except ClusterError:

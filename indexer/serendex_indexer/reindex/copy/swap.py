@@ -15,7 +15,7 @@ from serendex_indexer.reindex.copy.twin import clone
 from serendex_indexer.reindex.shards import checkpoints
 from serendex_indexer.reindex.state.block import Block, clone_tag
 from serendex_indexer.reindex.state.plan import Plan
-from serendex_indexer.reindex.state.visibility import HIDDEN, adding_stand_in, hide, stand_in
+from serendex_indexer.reindex.state.visibility import HIDDEN, adding_stand_in, hide, is_hidden, stand_in
 from serendex_models.errors import ClusterError
 
 
@@ -55,8 +55,10 @@ def swap(cluster: Cluster, source: Index, block: Block) -> None:
         else:
             actions.append({"add": {"index": block.target, "alias": alias, **about}})
     if block.clone:
+        # Patterns match an alias too, so the name of a hidden index becomes a hidden alias.
+        hidden = {"is_hidden": True} if is_hidden(source) else {}
         actions += [
-            {"add": {"index": block.target, "alias": source.name}},
+            {"add": {"index": block.target, "alias": source.name, **hidden}},
             {"remove": {"index": block.clone, "alias": clone_tag(source.uuid)}},
             {"remove_index": {"index": source.name}},
         ]

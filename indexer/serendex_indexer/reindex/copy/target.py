@@ -4,7 +4,6 @@ from serendex_indexer.cluster.connection import Cluster, path
 from serendex_indexer.cluster.indices import (
     WRITE_BLOCK,
     Index,
-    acknowledged,
     describe,
     describe_again,
     describe_all,
@@ -75,13 +74,6 @@ def open_kept(cluster: Cluster, plan: Plan) -> Index:
 
 def prepare_for_copy(cluster: Cluster, target: Index) -> None:
     settings.update(cluster, describe_again(cluster, target), settings.OVERRIDES)
-
-
-def follow_source(cluster: Cluster, source: Index, target: Index) -> None:
-    """Give a twin the source's present mappings, after the settings that those may need."""
-    settings.update(cluster, target, settings.while_copying(source))
-    answer = cluster.request("PUT", path(target.name, "_mapping"), body=source.mappings)
-    acknowledged(answer, f"the mapping of {target.name}")
 
 
 def prepare_for_swap(

@@ -8,9 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from serendex_indexer.reindex.copy.ledger import Ledger
-from serendex_indexer.reindex.shards import between, with_ids
-
-SHARDS_AT_ONCE = 8  # Enough to use several nodes, and far below a search or write queue's limit.
+from serendex_indexer.reindex.shards import SHARDS_AT_ONCE, between, with_ids
 
 
 class Window(NamedTuple):

@@ -1,23 +1,24 @@
 """What each kind of job requires of an index."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from serendex_indexer.cluster.connection import Cluster
-from serendex_indexer.cluster.indices import WRITE_BLOCK, Index
+from serendex_indexer.cluster.indices import WRITE_BLOCK, Index, mapped_fields
 from serendex_indexer.cluster.reading import Hit
+from serendex_indexer.cluster.retries import with_retries
 from serendex_indexer.fields import Installation
-from serendex_indexer.matching import searchable_fields
 from serendex_indexer.pipeline.inventory import require_scoring
 from serendex_indexer.reindex.options import LOST_UPDATES, NEW_EMBEDDINGS, NEW_VERSIONS, JobOptions
 from serendex_indexer.reindex.safety.security import require_full_access
-from serendex_indexer.reindex.safety.versions import has_external_versions
 from serendex_indexer.reindex.summary import Rescored
 from serendex_indexer.rewriting import find_altered, refuse_altered
 from serendex_models.errors import ClusterError, InputError
 
 _RECOMPUTES_EMBEDDINGS = ((8, 18), (9, 2))  # Elasticsearch from the first version to before the second.
+_HIDES_VECTORS = (9, 2)  # From this version, Elasticsearch leaves these types out of the `_source` of a hit.
+_VECTORS = ("dense_vector", "sparse_vector", "rank_vectors")
 _BLOCKS_THAT_STOP_A_SWAP = ("read_only", "read_only_allow_delete", "read", "metadata")
 
 
@@ -41,30 +42,23 @@ def require_scorable(cluster: Cluster, index: Index, installed: Installation, op
     if installed.client_side and model is None:
         raise InputError(f"{index.name} is scored on the client's side; give its model as `model`")
     require_scoring(cluster, index)
-    require_full_access(cluster, index, to_every_document=False)
+    require_full_access(cluster, index)
     if model:
         require_sequence_numbers(index, "scoring with `model`")
+    if options.sends_partial_updates:
         return
-    _require_embeddings_kept(cluster, index, options, cure="score in place with `model`, which keeps them")
+    if installed.client_side:
+        _require_resendable(cluster, index, installed)
+    if (field := _embedded_again(cluster, index, resent=installed.client_side)) and (
+        NEW_EMBEDDINGS not in options.allow
+    ):
+        cure = f"keep them with `model` and {NEW_VERSIONS} in `allow`, if no writer sends versions"
+        raise _new_embeddings(cluster, index, field, cure)
     is_append_only = index.data_stream or index.settings.get("index.mode") == "time_series"
     if not (index.has_sequence_numbers or is_append_only or LOST_UPDATES in options.allow):
         raise ClusterError(
             f"{index.name} has no sequence numbers, so the job could undo a writer's update or delete; "
             f"pause those writers, and add {LOST_UPDATES} to `allow`"
-        )
-
-
-def require_own_versions(cluster: Cluster, index: Index, options: JobOptions) -> None:
-    """Scoring in place adds one to a document's version."""
-    if (
-        NEW_VERSIONS not in options.allow
-        and index.has_sequence_numbers
-        and has_external_versions(cluster, index)
-    ):
-        raise ClusterError(
-            f"{index.name} has external versions. Scoring in place would raise them, and the engine would "
-            "refuse a writer's next update; use `to`, which keeps them. If no writer sends a version any "
-            f"more, add {NEW_VERSIONS} to `allow`"
         )
 
 
@@ -76,8 +70,9 @@ def require_copyable(cluster: Cluster, index: Index, options: JobOptions) -> Non
                 f"{index.name} has index.blocks.{block} set, which forbids the swap; lift that first"
             )
     require_sequence_numbers(index, "a copy")
-    require_full_access(cluster, index, to_every_document=True)
-    _require_embeddings_kept(cluster, index, options, cure="upgrade to 9.2")
+    with_retries(lambda: require_full_access(cluster, index))
+    if (field := _embedded_again(cluster, index, copied=True)) and NEW_EMBEDDINGS not in options.allow:
+        raise _new_embeddings(cluster, index, field, "score the index in place")
 
 
 def require_pipeline(cluster: Cluster, target: Index) -> None:
@@ -98,11 +93,11 @@ def require_values_kept(cluster: Cluster, source: Index, target: Index, among: M
 
 
 def without_altered(
-    cluster: Cluster, index: Index, hits: list[Hit], result: Rescored, *, by_pipeline: bool
+    cluster: Cluster, index: Index, hits: list[Hit], result: Rescored, options: JobOptions
 ) -> list[Hit]:
     """The hits that can be scored without altering a value. The others are named in `result`."""
     among = {"ids": {"values": [hit["_id"] for hit in hits]}}
-    found = find_altered(cluster, index, among, by_pipeline=by_pipeline) if hits else ()
+    found = find_altered(cluster, index, among, by_pipeline=not options.sends_partial_updates) if hits else ()
     altered = {each.id: f"scoring would alter {each}" for each in found}
     result.refused.update(altered)
     return [hit for hit in hits if hit["_id"] not in altered]
@@ -116,13 +111,52 @@ def require_sequence_numbers(index: Index, job: str) -> None:
         )
 
 
-def _require_embeddings_kept(cluster: Cluster, index: Index, options: JobOptions, *, cure: str) -> None:
-    engine, (first, fixed) = cluster.engine, _RECOMPUTES_EMBEDDINGS
-    if engine.opensearch or engine.serverless or NEW_EMBEDDINGS in options.allow:
+def _require_resendable(cluster: Cluster, index: Index, installed: Installation) -> None:
+    """To keep its version without a scoring pipeline, a document is read and sent again whole."""
+    engine = cluster.engine
+    hides_vectors = not engine.opensearch and (
+        engine.serverless or not (0,) < engine.version < _HIDES_VECTORS
+    )
+    vectors = [
+        name
+        for name, field in _every_field(index)
+        if hides_vectors and field.get("type") in _VECTORS and name.partition(".")[0] != installed.prefix
+    ]
+    if index.final_pipeline not in (None, "_none"):
+        harm = f"run the final pipeline {index.final_pipeline} on them a second time"
+    elif vectors:
+        harm = f"lose the vectors in {vectors[0]}"
+    else:
         return
-    semantic = (field.name for field in searchable_fields(index.mappings) if field.type == "semantic_text")
-    if first <= engine.version < fixed and (field := next(semantic, None)):
-        raise ClusterError(
-            f"{engine} would compute the embeddings of the semantic_text field {field} in {index.name} "
-            f"again, with one inference for each document; {cure}, or add {NEW_EMBEDDINGS} to `allow`"
-        )
+    raise ClusterError(
+        f"keeping the versions in {index.name} means sending its documents again, which would {harm}; "
+        f"install with a pipeline or, if no writer sends versions, add {NEW_VERSIONS} to `allow`"
+    )
+
+
+def _embedded_again(
+    cluster: Cluster, index: Index, *, resent: bool = False, copied: bool = False
+) -> str | None:
+    """A field whose embeddings the engine would compute again, with its type."""
+    engine, (first, fixed) = cluster.engine, _RECOMPUTES_EMBEDDINGS
+    recomputes = resent or (not engine.serverless and first <= engine.version < fixed)
+    for name, field in _every_field(index):
+        # OpenSearch's option looks for the embedding in the index that is written to, where a copy has none.
+        skips = str(field.get("skip_existing_embedding")).lower() == "true" and not copied
+        kind = field.get("type")
+        if (kind == "semantic" and not skips) or (kind == "semantic_text" and recomputes):
+            return f"{kind} field {name}"
+    return None
+
+
+def _new_embeddings(cluster: Cluster, index: Index, field: str, cure: str) -> ClusterError:
+    return ClusterError(
+        f"{cluster.engine} would compute the embeddings of the {field} in {index.name} again, with one "
+        f"inference for each document; add {NEW_EMBEDDINGS} to `allow`, or {cure}"
+    )
+
+
+def _every_field(index: Index) -> Iterator[tuple[str, dict[str, Any]]]:
+    for name, field in mapped_fields(index.mappings).items():
+        yield name, field
+        yield from ((f"{name}.{key}", sub) for key, sub in field.get("fields", {}).items())

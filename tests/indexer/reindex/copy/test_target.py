@@ -117,8 +117,22 @@ def test_a_job_that_fails_leaves_the_old_index_visible_and_the_copy_hidden(clust
     assert found_ids(cluster, f"{index}-*") == sorted(numbered(300))
 
 
-def test_a_hidden_index_stays_hidden(cluster, index, old, new):
-    cluster.request("PUT", f"/{old}/_settings", body={"hidden": True})
+@pytest.mark.parametrize("made_by_user", [False, True])
+@pytest.mark.parametrize("concrete", [False, True])
+def test_a_hidden_index_stays_hidden_from_patterns_at_every_step(cluster, index, new, concrete, made_by_user):
+    aliases = {} if concrete else {index: {"is_hidden": True}}
+    create(cluster, index if concrete else f"{index}-1", settings={"hidden": True}, aliases=aliases)
+    put(cluster, index, numbered(5))
+    if made_by_user:
+        create(cluster, new)
+
+    def hook(request, send):
+        answer = send(request)
+        if request.method == "PUT" or request.path == "/_aliases":
+            assert found_ids(cluster, f"{index}*") == [], request
+        return answer
+
     for options in ({"to": new}, {"rollback": True}):
-        reindex(cluster, index=index, **options)
-        assert described(cluster, index)["settings"]["index.hidden"] == "true"
+        reindex(intercepted(cluster, hook), index=index, **options)
+        put(cluster, index, numbered(6))
+        assert (found_ids(cluster, f"{index}*"), contents(cluster, index)) == ([], numbered(6))

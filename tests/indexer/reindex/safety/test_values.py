@@ -30,7 +30,7 @@ def test_a_date_with_a_fraction_survives_every_job(cluster, index):
     send(cluster, index, "early", '"ts":1700000000.123')
     install(cluster, surprise_model(), index=index)
     with pytest.raises(InputError, match=r"1700000000\.123 would become"):
-        reindex(cluster, index=index, model=surprise_model())
+        reindex(cluster, index=index, model=surprise_model(), allow=["new-versions"])
     assert reindex(cluster, index=index).scored == 1
     reindex(cluster, index=index, to=f"{index}-2")
     send(cluster, index, "late", '"ts":1700000001.5')

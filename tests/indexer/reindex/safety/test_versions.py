@@ -1,74 +1,126 @@
-"""Scoring in place raises `_version`, which would make the engine refuse an external writer's next write."""
+"""A job keeps each `_version`, or the engine would refuse an external writer's next write."""
 
 import pytest
 
-from serendex_indexer.install import install
+from serendex_indexer.cluster.connection import Engine
+from serendex_indexer.install import install, uninstall
+from serendex_indexer.pipeline import versions as keeper
 from serendex_indexer.reindex.job import reindex
+from serendex_indexer.status import status
 from serendex_models.errors import ClusterError
 from tests.support.corpus import surprise_model
-from tests.support.jobs import create, hits, numbered, put, write
+from tests.support.dialect import answering, editing, posing, with_field
+from tests.support.jobs import before, contents, create, hits, numbered, put, write
+from tests.support.stored import restored_installation
+
+KEEPER = f"/_ingest/pipeline/{keeper.NAME}"
+FORBIDDEN = (403, {"error": {"type": "security_exception", "reason": "no permissions"}})
 
 
 def versions(cluster, index):
-    return {hit["_id"]: hit["_version"] for hit in hits(cluster, index)}
+    return {(hit["_id"], hit.get("_routing")): hit["_version"] for hit in hits(cluster, index)}
 
 
-def retitle(cluster, index):
-    write(cluster, index, {"update": {"_id": "1"}}, {"doc": {"title": "cappuccino chips"}})
+@pytest.fixture(params=["pipeline", "pipeline and model", "client side"])
+def score(request, cluster, index):
+    """Installs on `index`, and returns the job."""
+
+    def installed():
+        install(cluster, surprise_model(), index=index, client_side=request.param == "client side")
+        model = None if request.param == "pipeline" else surprise_model()
+        return lambda client=cluster, **options: reindex(client, index=index, model=model, **options)
+
+    return installed
 
 
-@pytest.mark.parametrize("client_side", [False, True])
-def test_external_versions_are_refused_in_place_and_kept_by_a_copy(cluster, index, client_side):
-    create(cluster, index, shards=2)
-    put(cluster, index, numbered(30), version=1_700_000_000, version_type="external")
-    install(cluster, surprise_model(), index=index, client_side=client_side)
+def test_the_writers_next_version_is_accepted(cluster, index, score):
+    create(cluster, index, shards=3)
+    put(cluster, index, numbered(300), version=1, version_type="external")
+    for number, version in enumerate([0, 7, 2**31, 2**63 - 2]):  # Some of these share an id and not a shard.
+        put(
+            cluster,
+            index,
+            {"twice": {"title": "tea"}},
+            routing=f"r{number}",
+            version=version,
+            version_type="external",
+        )
+    was = versions(cluster, index)
+    assert len(was) > 301
 
-    with pytest.raises(ClusterError, match=r"external versions.* `to`"):
-        reindex(cluster, index=index, model=surprise_model() if client_side else None)
-    reindex(cluster, index=index, to=f"{index}-new")
+    assert score()().scored == len(was)
 
-    put(cluster, index, numbered(30), version=1_700_000_001, version_type="external")
-    if not client_side:
-        assert reindex(cluster, index=index).scored == 0, "with nothing to score there is nothing to refuse"
-    install(cluster, surprise_model("paper"), index=index)
-    with pytest.raises(ClusterError, match="external versions"):
-        reindex(cluster, index=index)
-
-
-@pytest.mark.parametrize("page", [100, 10_000])
-def test_small_counters_are_recognised_by_their_sum(cluster, index, page):
-    """No single version is above its sequence number. With a small page the job sees only a sample."""
-    create(cluster, index, settings={"max_result_window": page})
-    put(cluster, index, {f"first {number}": {} for number in range(5)})
-    put(cluster, index, numbered(300), version=3, version_type="external")
-    install(cluster, surprise_model(), index=index)
-    with pytest.raises(ClusterError, match="external versions"):
-        reindex(cluster, index=index)
-    assert set(versions(cluster, index).values()) == {1, 3}
-
-    assert reindex(cluster, index=index, allow=["new-versions"]).scored == 305
+    assert versions(cluster, index) == was
+    assert status(cluster, index=index).current == len(was)
+    assert not any(key.startswith("_") for hit in hits(cluster, index) for key in hit["_source"])
+    put(cluster, index, numbered(300), version=2, version_type="external")
 
 
-def test_the_engines_own_versions_pass_after_copies_and_rollbacks(cluster, index):
-    create(cluster, index, shards=2)
-    for _ in range(4):
-        put(cluster, index, numbered(10))
-    install(cluster, surprise_model(), index=index)
-    assert reindex(cluster, index=index).scored == 10
-    for options in ({"to": f"{index}-2"}, {"to": f"{index}-3"}, {"rollback": True}):
-        for _ in range(30):
-            put(cluster, index, {"1": {"title": "chips"}})
-        reindex(cluster, index=index, **options)
-        retitle(cluster, index)
-        assert reindex(cluster, index=index).scored == 1
+def test_the_faster_way_raises_them(cluster, index, score):
+    create(cluster, index)
+    put(cluster, index, numbered(30))
+    assert score()(allow=["new-versions"]).scored == 30
+    assert set(versions(cluster, index).values()) == {2}
 
 
-def test_the_versions_of_a_shrunk_index_pass(cluster, index):
-    create(cluster, wide := f"{index}-wide", shards=4)
-    put(cluster, wide, numbered(60))
-    cluster.request("PUT", f"/{wide}/_block/write")
-    settings = {"index.number_of_shards": 1, "index.number_of_replicas": 0, "index.blocks.write": None}
-    cluster.request("POST", f"/{wide}/_shrink/{index}", body={"settings": settings})
-    for model in (surprise_model(), surprise_model("paper")):
-        install(cluster, model, index=index)
-        assert reindex(cluster, index=index).scored == 60
+def test_a_writer_wins_even_with_the_same_version_or_a_lower_one(cluster, index, score):
+    create(cluster, index, settings={"gc_deletes": "-1", "refresh_interval": -1})
+    put(cluster, index, numbered(4), version=50, version_type="external")
+
+    def change():
+        put(cluster, index, {"1": {"title": "corrected"}}, version=50, version_type="external_gte")
+        write(cluster, index, {"delete": {"_id": "2"}}, {"delete": {"_id": "3"}})
+        put(cluster, index, {"3": {"title": "again"}}, version=1, version_type="external")
+
+    score()(before(cluster, "_update_by_query|_bulk", change))
+
+    assert contents(cluster, index) == numbered(1) | {"1": {"title": "corrected"}, "3": {"title": "again"}}
+    assert versions(cluster, index) == {("0", None): 50, ("1", None): 50, ("3", None): 1}
+    assert status(cluster, index=index).current == 3
+
+
+@pytest.mark.parametrize("folder", ["format-1", "format-2"])
+def test_an_earlier_installation_gets_the_pipeline_from_the_job(cluster, folder):
+    cluster.request("DELETE", KEEPER, missing_ok=True)
+    with restored_installation(cluster, folder):
+        write(cluster, "pinned", {"update": {"_id": "0"}}, {"doc": {"title": "edited"}})
+        was = versions(cluster, "pinned")
+        with pytest.raises(ClusterError, match=r"cannot be stored.* new-versions"):
+            reindex(answering(cluster, "^PUT /_ingest/", *FORBIDDEN), index="pinned")
+        assert reindex(cluster, index="pinned").scored == 1
+        assert versions(cluster, "pinned") == was
+
+
+def test_the_pipeline_comes_with_install_and_goes_with_the_last_scorer(site):
+    def only_these(answer):
+        for name in [name for name in answer if name != keeper.NAME and name not in scorers]:
+            del answer[name]
+
+    site.request("DELETE", KEEPER, missing_ok=True)
+    first, second = site.create("-1"), site.create("-2")
+    put(site.cluster, first, numbered(3))
+    changes = [
+        one for name in (first, second) for one in install(site.cluster, surprise_model(), index=name).changes
+    ]
+    scorers = {change.removeprefix("store pipeline ") for change in changes}
+    assert reindex(answering(site.cluster, "^(GET|PUT) /_ingest/", *FORBIDDEN), index=first).scored == 3
+    alone = editing(site.cluster, "^GET /_ingest/pipeline $", only_these)  # Other tests have scorers too.
+    removals = [
+        f"remove pipeline {keeper.NAME}" in uninstall(alone, index=name).changes for name in (first, second)
+    ]
+    assert removals == [False, True]
+
+
+@pytest.mark.parametrize("harm", ["final pipeline", "vectors"])
+def test_a_client_side_job_does_not_send_again_what_that_would_harm(site, harm):
+    final = site.pipeline("-final", {"append": {"field": "runs", "value": "x"}})
+    site.create(settings={"final_pipeline": final} if harm == "final pipeline" else {})
+    put(site.cluster, site.name, numbered(3))
+    was, cluster = contents(site.cluster, site.name), site.cluster
+    install(cluster, model := surprise_model(), index=site.name, client_side=True)
+    if harm == "vectors":
+        cluster = with_field(posing(cluster, Engine(False, (9, 2, 0))), "embedding", {"type": "dense_vector"})
+    with pytest.raises(ClusterError, match=f"{harm}.*new-versions"):
+        reindex(cluster, index=site.name, model=model)
+    assert reindex(cluster, index=site.name, model=model, allow=["new-versions"]).scored == 3
+    assert contents(site.cluster, site.name) == was
