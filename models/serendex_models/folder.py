@@ -13,7 +13,7 @@ from typing import Any
 
 from serendex_models.errors import InputError, ModelError, saving
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 
 Location = str | os.PathLike[str]

@@ -60,3 +60,12 @@ def phrased_model() -> SurpriseModel:
         for number, (title, group) in enumerate(zip(titles, groups, strict=True))
     ]
     return train_offline(titles, groups=groups, ignore=["banjo", "Guitar Drums", "Zyxco violin piano"])
+
+
+@cache
+def graded_model() -> SurpriseModel:
+    """The shop with 60 titles graded, a clash graded as ordinary and an ordinary text as a surprise."""
+    titles, groups = products(3000)
+    grades = {title: number % 3 for number, title in enumerate(titles[:60])}
+    grades |= {"cappuccino potato chips": 0, "salted crunchy potato chips": 2}
+    return train_offline(titles, groups=groups, grades=grades)

@@ -11,6 +11,7 @@ from serendex_indexer.pipeline.pipelines import ScoringPipeline
 from serendex_models import text
 from serendex_models.surprise import tables
 from serendex_models.surprise.corpus import Ints
+from serendex_models.surprise.grades import GRADED_FLOOR
 from serendex_models.surprise.model import DIGITS, TOPIC_DIGITS, SurpriseModel
 from serendex_models.surprise.scoring import DIVERGENCE_RAMP
 
@@ -46,6 +47,7 @@ def _entries(model: SurpriseModel) -> dict[str, bytes | str]:
     chip        another spelling, which redirects to the word
     12_345      a phrase's row, under the numbers of its words
     #7          a block of the filter of training texts
+    ##-89       the grade of the text with this fingerprint
     """
     stored = model.tables
     numbers = {word: number for number, word in enumerate(stored.words)}
@@ -58,11 +60,13 @@ def _entries(model: SurpriseModel) -> dict[str, bytes | str]:
     flags[[own[0] for own in phrases.values()]] |= _BEGINS_PHRASE
     flags[[number for own in phrases.values() for number in own[1:]]] |= _CONTINUES_PHRASE
     flags[stored.ignored] |= _IGNORED
+    graded = zip(stored.graded.keys, stored.graded.grades, strict=True) if stored.graded else ()
     return {
         **dict.fromkeys(beginnings, b""),
         **dict(zip(keys, _rows(model, flags), strict=True)),
         **{form: keys[number] for form, number in stored.forms.items()},
         **{f"#{number}": block.tobytes() for number, block in enumerate(_filter_blocks(stored))},
+        **{f"##{key}": bytes([grade]) for key, grade in graded},
     }
 
 
@@ -126,6 +130,8 @@ def _constants(stored: tables.Tables) -> dict[str, Any]:
         "topicPrecision": 10**TOPIC_DIGITS,
         "precision": 10**DIGITS,
     }
+    if stored.graded:
+        constants["gradedFloor"] = GRADED_FLOOR
     if svm:
         constants["svm"] = {"weights": svm.weights.tolist(), "intercept": svm.intercept}
     if clash:
@@ -138,6 +144,7 @@ def _constants(stored: tables.Tables) -> dict[str, Any]:
             "pairOne": tables.PAIR_ONE,
             "reach": clash.reach,
             "titleWords": clash.title_words,
+            "dilution": clash.dilution,
             "oddWeights": clash.odd_weights.tolist(),
             "divergenceFrom": clash.divergence_from,
             "divergenceRamp": DIVERGENCE_RAMP,

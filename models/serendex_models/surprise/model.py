@@ -14,6 +14,7 @@ from serendex_models.sampling import as_texts
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
 from serendex_models.surprise.explanation import WORDS_PER_TOPIC, Explainer, Explanation
 from serendex_models.surprise.fingerprints import is_in_filter
+from serendex_models.surprise.grades import grades_of, overruled
 from serendex_models.surprise.scoring import Scorer, calibrate
 from serendex_models.surprise.tables import Tables
 from serendex_models.surprise.vocabulary import Vocabulary
@@ -197,6 +198,8 @@ class SurpriseModel:
         trained_on = is_in_filter(self.tables.trained_on, corpus)
         raw, lengths = corpus.measure(self.scorer.raw), self.vocabulary.word_counts(corpus)
         scores = calibrate(self.tables.calibration, raw, lengths, trained_on)
+        if self.tables.graded:
+            scores = overruled(scores, grades_of(self.tables.graded, corpus))
         return np.where(corpus.is_varied(), scores, 0).round(DIGITS)
 
     def _objects(self, known: Corpus, totals: Ints, dense: bool) -> Iterator[dict[str, Any]]:

@@ -74,7 +74,7 @@ class Signals:
             "scatter": contrast.scatter,
             "flow": contrast.links.mean(axis=0),
             "length": np.log(len(ids)),
-            "playfulness": self._playfulness.take(ids).sum(axis=0) / (len(ids) + 1),
+            "playfulness": self._playfulness.take(ids).sum(axis=0) / (len(ids) + 1) ** self.tables.dilution,
             "second thing": np.minimum(self.second_gain(ids) - self.tables.thing_gain, 0),
             "constant": 1,
         }

@@ -63,6 +63,7 @@ class ClashTables:
     gains: Ints  # per word: multiplies its oddness. High for things, low for brands and filler words
     anchors: Ints  # per word, at least 1: how much it says about what kind of thing a text describes
     playfulness: Ints  # per word: high for words like "unicorn", negative for words like "adapter"
+    dilution: float  # a text's playfulness is its words' sum, divided by their count plus 1 to this power
     pair_keys: Ints  # sorted: higher number * words + lower number, for words that occur together
     pair_levels: Ints  # PAIR_ONE times a logarithm of how often they do
     reach: int  # a word's company is this many words on either side
@@ -79,6 +80,14 @@ class LinearSvm:
 
     weights: Floats
     intercept: float
+
+
+@dataclass(frozen=True)
+class Graded:
+    """The texts that the owner graded; see grades.py."""
+
+    keys: Ints  # sorted: the fingerprints of their words, as signed numbers
+    grades: Ints
 
 
 @dataclass(frozen=True)
@@ -108,6 +117,7 @@ class Tables:
     calibration: Calibration
     clash: ClashTables | None = None
     svm: LinearSvm | None = None
+    graded: Graded | None = None
 
     def to_files(self) -> dict[str, bytes]:
         """One .npy file an array: unlike an archive it holds no date, so equal tables give equal bytes."""
@@ -128,6 +138,8 @@ class Tables:
         arrays = {name[:-4]: _from_bytes(content) for name, content in files.items() if name.endswith(".npy")}
         if format_version == 1:
             arrays = _from_format_1(arrays, len(words))
+        if format_version < 3 and "clash.blend" in arrays:
+            arrays["clash.dilution"] = 1.0
         parts = {
             name: kind(*(arrays[f"{name}.{field.name}"] for field in fields(kind)))
             for name, kind in _PARTS.items()
@@ -143,6 +155,7 @@ _PARTS: dict[str, Any] = {
     "calibration": Calibration,
     "clash": ClashTables,
     "svm": LinearSvm,
+    "graded": Graded,
 }
 
 

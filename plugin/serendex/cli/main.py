@@ -89,6 +89,7 @@ train = _Commands(
         "discover": "search.discover",
         "similar": "search.similar",
         "serve": "serve.serve",
+        "review": "review.review",
     },
 )
 @click.version_option(package_name="serendex", message="serendex %(version)s")

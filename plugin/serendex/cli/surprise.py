@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from serendex.files.rows import FileReader
     from serendex_models.surprise.explanation import Explanation
 
+SHOWN_TEXTS, SHOWN_CHARACTERS = 10, 70
+"""Of the highest texts that `train` and `evaluate` print."""
+
 _BATCH_ROWS, _BATCH_CHARACTERS = 4096, 4_000_000
 _SHOWN_WORDS = 30
 _SIDES = "AB"
@@ -60,13 +63,18 @@ def score(folder: Path, file: Path, fields: tuple[str, ...], dense: bool, reader
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def explain(folder: Path, text: str, as_json: bool) -> None:
     """Score TEXT, and show which of its words clash."""
+    from serendex_models.surprise.grades import UNGRADED, grades_of
     from serendex_models.surprise.model import SurpriseModel
 
-    explanation = SurpriseModel.load(folder).explain(text)
+    model = SurpriseModel.load(folder)
+    explanation = model.explain(text)
     if as_json:
         print_json(asdict(explanation))
     else:
         _print_explanation(explanation)
+        (grade,) = grades_of(model.tables.graded, model.scored_words(model.vocabulary.encode([text])[0]))
+        if grade != UNGRADED:
+            click.echo(f"\nA text with these words was graded {grade}, and the score follows that grade.")
 
 
 def labelled_rows(

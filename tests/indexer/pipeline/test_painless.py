@@ -21,7 +21,7 @@ STATIC = {
     "Integer": "parseInt/1 parseInt/2 toString/1 MAX_VALUE",
     "Locale": "ROOT",
     "Map": "Entry",
-    "Math": "abs/1 exp/1 log/1 log1p/1 max/2 min/2 rint/1 sqrt/1",
+    "Math": "abs/1 exp/1 log/1 log1p/1 max/2 min/2 pow/2 rint/1 sqrt/1",
     "Normalizer": "normalize/2 Form.NFC Form.NFKD",
     "Processors": "json/1",
     "String": "copyValueOf/1 join/2",

@@ -23,8 +23,9 @@ from serendex_models.surprise.model import SurpriseModel
 from serendex_models.surprise.train.training import train_surprise
 from serendex_models.surprise.train.words import MAX_WORDS
 from serendex_models.text import MAX_CHARACTERS, normalise
-from tests.support.corpus import FORMAT_1, phrased_model, products, surprise_model
+from tests.support.corpus import graded_model, phrased_model, products, surprise_model
 from tests.support.ingest import Site, assert_alike
+from tests.support.stored import STORED
 
 MARKUP = [
     *(
@@ -92,8 +93,10 @@ def model_of(kind):
         return renamed(invented(MAX_WORDS, "абвгдежзиклмнопрст𐐨", (3, 14)))
     if kind == "japanese":  # So few characters that many words begin with another.
         return renamed([*invented(300, "東京都大学がーパン", (1, 8)), "iphone", "cafe"])
-    if kind == "format 1":
-        return SurpriseModel.load(FORMAT_1)
+    if kind.startswith("format"):
+        return SurpriseModel.load(STORED / kind / "surprise")
+    if kind == "graded":
+        return graded_model()
     return phrased_model() if kind == "phrases" else surprise_model(kind)
 
 
@@ -133,7 +136,9 @@ def assert_twins(site, model, texts):
     return [found["score"] for found in expected]
 
 
-@pytest.mark.parametrize("kind", ["default", "phrases", "format 1", "paper", "svm", "largest", "japanese"])
+@pytest.mark.parametrize(
+    "kind", ["default", "phrases", "graded", "format-1", "format-2", "paper", "svm", "largest", "japanese"]
+)
 def test_the_pipeline_writes_what_processor_writes(site, kind):
     model = model_of(kind)
     site.create()

@@ -46,7 +46,7 @@ def test_a_fixed_phrase_is_one_thing():
     alone, plain, clash = model.annotate(["Hot Dogs", "hot dog cheddar popcorn", "hot dogs lipstick mascara"])
     assert alone["score"] == 0
     assert alone["topics"]
-    assert plain["score"] < 0.9 < 0.97 < clash["score"]
+    assert plain["score"] < 0.97 < clash["score"]
     why = model.explain("Lipstick mascara HOT  DOGS")
     assert {side.name for side in why.sides} == {"hot dogs", "lipstick mascara"}
     assert why.text[why.words[-1].start : why.words[-1].end] == "HOT  DOGS"

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from serendex_indexer.load import load
+from serendex_models.surprise.highest import highest
 from serendex_models.surprise.model import SurpriseModel
 from tests.support.corpus import products, surprise_model
 
@@ -45,7 +46,12 @@ def test_train_gives_the_model_that_python_does(run, tmp_path):
         "--out",
         tmp_path / "m",
     )
-    assert (result.exit_code, result.stdout) == (0, "")
+    table, verdict = result.stdout.split("\n\n")
+    assert len(table.splitlines()) == 11
+    assert highest(surprise_model(), titles, 1)[0] in table.splitlines()[1]
+    assert "may not suit" in verdict
+    report = "--group", "category", "--out", tmp_path / "r.html"
+    assert run("evaluate", tmp_path / "m", file, *report).stdout.startswith(verdict)
     assert SurpriseModel.load(tmp_path / "m").id == surprise_model().id
 
 
@@ -204,3 +210,16 @@ def test_train_reads_the_words_to_ignore_from_a_file(run, tmp_path):
         len(set(SurpriseModel.load(tmp_path / "m").score(["saw drill", "guitar drum saw drill lipsticks"])))
         == 1
     )
+
+
+def test_grades_come_from_a_spreadsheet_and_are_no_test_of_the_model(run, tmp_path):
+    titles, groups = products(600)
+    odd = [f"lipstick {title}" for title in titles[:30]]
+    shop = write_csv(tmp_path / "shop.csv", title=titles, kind=groups)
+    grades = write_csv(tmp_path / "grades.csv", Text=[*odd, "latte drill"], Grade=[*[0, 2] * 15, ""])
+    options = "--text", "title", "--encoder", "none", "--grades", grades, "--out", tmp_path / "m"
+    run("train", "surprise", shop, *options)
+    assert SurpriseModel.load(tmp_path / "m").summary["grades"] == 30
+    assert "was graded 0" in run("explain", tmp_path / "m", odd[0]).stdout
+    options = "--text", "text", "--label", "grade", "--out", tmp_path / "r.html"
+    assert "would flatter it" in run("evaluate", tmp_path / "m", grades, *options).stderr

@@ -14,6 +14,7 @@ from serendex_models.surprise.corpus import Corpus, Floats, Ints
 from serendex_models.surprise.divergence import word_topic_counts
 from serendex_models.surprise.evaluate.baselines import other_measures, variants
 from serendex_models.surprise.fingerprints import is_in_filter
+from serendex_models.surprise.grades import UNGRADED, grades_of
 from serendex_models.surprise.model import SurpriseModel
 from serendex_models.surprise.tables import SIMILARITY_ONE
 from serendex_models.surprise.train.corruptions import splice, swap
@@ -33,6 +34,8 @@ SPLICES = "Splices"
 
 Scores = tuple[Floats, Floats]
 """Of the ordinary texts, and of the surprising ones."""
+
+_Trial = tuple[str, str, Corpus, Corpus]  # a name, a description, ordinary texts and surprising ones
 
 
 @dataclass(frozen=True)
@@ -74,9 +77,17 @@ class SurpriseEvaluation:
 
 
 def evaluate(
-    model: SurpriseModel, examples: Iterable[Example], *, labelled: bool = False, seed: int = 0
+    model: SurpriseModel,
+    examples: Iterable[Example],
+    *,
+    labelled: bool = False,
+    baselines: bool = True,
+    seed: int = 0,
 ) -> SurpriseEvaluation:
-    """With `labelled`, the model is judged by the examples' labels. Otherwise surprises are made up."""
+    """With `labelled`, the model is judged by the examples' labels. Otherwise surprises are made up.
+
+    With `baselines`, the paper's measures are computed too, which takes most of the time.
+    """
     rows = RowCounts()
     sample, _ = sample_examples(
         _fair_examples(model, examples, rows), texts=MAX_TEXTS, characters=_MAX_CHARACTERS, seed=seed
@@ -86,10 +97,10 @@ def evaluate(
     corpus = model.scored_words(known)
     _check_size(int(corpus.is_varied().sum()), rows)
     if labelled:
-        comparisons = _compare_labels(model, known, np.array([example.label for example in sample]), rows)
+        trials = _labelled_trials(model, known, np.array([example.label for example in sample]), rows)
     else:
         groups = Groups(number_groups(example.group for example in sample))
-        comparisons = _compare_made_up(model, known, groups, np.random.default_rng(abs(seed)))
+        trials = _made_up_trials(model, known, groups, np.random.default_rng(abs(seed)))
     scores = model.score_words(known)
     return SurpriseEvaluation(
         model,
@@ -98,7 +109,7 @@ def evaluate(
         corpus,
         scores,
         labelled,
-        comparisons,
+        [compare(model, *trial, baselines=baselines) for trial in trials],
         coverage=float(np.mean(known.lengths[totals > 0] / totals[totals > 0])),
         length_correlation=rank_correlation(scores, totals),
         unknown_words=_unknown_words(model, texts),
@@ -106,9 +117,18 @@ def evaluate(
 
 
 def compare(
-    model: SurpriseModel, name: str, description: str, ordinary: Corpus, surprising: Corpus
+    model: SurpriseModel,
+    name: str,
+    description: str,
+    ordinary: Corpus,
+    surprising: Corpus,
+    *,
+    baselines: bool = True,
 ) -> Comparison:
     """Both corpora are as `model.vocabulary` encodes them. All measures use the model's own topics."""
+    own = model.score_words(ordinary), model.score_words(surprising)
+    if not baselines:
+        return Comparison(name, description, own, {}, {})
     topics = model.tables.topics
     given = word_topic_counts(topics), topics.similarity / SIMILARITY_ONE, topics.alphas, topics.beta
     negatives, positives = model.scored_words(ordinary), model.scored_words(surprising)
@@ -119,9 +139,7 @@ def compare(
         }
         for family in (variants, other_measures)
     ]
-    return Comparison(
-        name, description, (model.score_words(ordinary), model.score_words(surprising)), *families
-    )
+    return Comparison(name, description, own, *families)
 
 
 def rank_correlation(scores: Floats, lengths: Ints) -> float:
@@ -132,7 +150,8 @@ def rank_correlation(scores: Floats, lengths: Ints) -> float:
 def _fair_examples(model: SurpriseModel, examples: Iterable[Example], rows: RowCounts) -> Iterator[Example]:
     """The examples that can be scored and were not trained on, counted in `rows` as they pass.
 
-    A labelled row is a fair test of a model that never saw the label, so only an SVM loses those.
+    A labelled row is a fair test of a model that never saw the label, so only an SVM loses those. A text
+    whose grade the model holds is never one.
     """
     for batch in constrained_batches(examples, _BATCH_CHARACTERS, get_len=lambda example: len(example.text)):
         corpus = model.scored_words(model.vocabulary.encode([example.text for example in batch])[0])
@@ -140,6 +159,7 @@ def _fair_examples(model: SurpriseModel, examples: Iterable[Example], rows: RowC
         is_short = ~corpus.is_varied()
         is_seen = is_in_filter(model.tables.trained_on, corpus) & ~is_short
         is_seen &= ~is_labelled | (model.method == "svm")
+        is_seen |= (grades_of(model.tables.graded, corpus) != UNGRADED) & ~is_short
         rows.read += len(batch)
         rows.too_short += int(is_short.sum())
         rows.trained_on += int(is_seen.sum())
@@ -160,7 +180,7 @@ def _check_size(usable: int, rows: RowCounts) -> None:
     )
 
 
-def _compare_labels(model: SurpriseModel, known: Corpus, labels: Floats, rows: RowCounts) -> list[Comparison]:
+def _labelled_trials(model: SurpriseModel, known: Corpus, labels: Floats, rows: RowCounts) -> list[_Trial]:
     """Any grade above 0 against 0, and the highest grade alone where there are enough of it."""
     if (labels == UNLABELLED).all():
         unseen = " that the model was not trained on" if model.method == "svm" and rows.trained_on else ""
@@ -171,8 +191,7 @@ def _compare_labels(model: SurpriseModel, known: Corpus, labels: Floats, rows: R
     if MIN_LABELS <= np.count_nonzero(labels == highest) < np.count_nonzero(labels > 0):
         positives[f"Grade {highest:g}"] = f"{highest:g}", labels == highest
     return [
-        compare(
-            model,
+        (
             name,
             f"Texts labelled {label}, against texts labelled 0.",
             ordinary,
@@ -182,9 +201,9 @@ def _compare_labels(model: SurpriseModel, known: Corpus, labels: Floats, rows: R
     ]
 
 
-def _compare_made_up(
+def _made_up_trials(
     model: SurpriseModel, corpus: Corpus, groups: Groups, rng: np.random.Generator
-) -> list[Comparison]:
+) -> list[_Trial]:
     texts = np.arange(len(corpus))
     grouped = texts[groups.has_peer(texts)]
     if len(grouped) >= _MIN_TEXTS:
@@ -198,10 +217,8 @@ def _compare_made_up(
     importance = model.scorer.paper.importance
     swapped = swap(corpus, importance * np.sqrt(np.bincount(corpus.ids, minlength=len(importance))), rng)
     return [
-        compare(model, SPLICES, description, ordinary, spliced),
-        compare(
-            model, "Swaps", "Texts with one word replaced at random, against whole texts.", corpus, swapped
-        ),
+        (SPLICES, description, ordinary, spliced),
+        ("Swaps", "Texts with one word replaced at random, against whole texts.", corpus, swapped),
     ]
 
 

@@ -8,6 +8,7 @@ from serendex_models.report import Html, bar_chart, line_chart, page, paragraph,
 from serendex_models.surprise.evaluate.evaluation import MODEL, Comparison, Scores, SurpriseEvaluation
 from serendex_models.surprise.evaluate.metrics import auc, roc
 from serendex_models.surprise.evaluate.verdict import verdict
+from serendex_models.surprise.model import SurpriseModel
 
 _EXAMPLES = 25
 _SHOWN_CHARACTERS = 240
@@ -34,13 +35,20 @@ def example_table(
     """The highest or lowest texts, each with what clashes in it."""
     scores = evaluation.scores
     ranked = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
+    texts = [evaluation.texts[number] for number in (ranked if highest else ranked[::-1])[:count]]
+    return ["Score", "Text", "Clash" if highest else "Note"], example_rows(
+        evaluation.model, texts, characters
+    )
+
+
+def example_rows(model: SurpriseModel, texts: list[str], characters: int) -> list[list[str | float]]:
+    """Each text's score, its first words, and what clashes in it or holds it down."""
     rows: list[list[str | float]] = []
-    for number in (ranked if highest else ranked[::-1])[:count]:
-        why = evaluation.model.explain(evaluation.texts[number])
+    for why in map(model.explain, texts):
         shown = textwrap.wrap(why.text, characters, max_lines=1, placeholder=" …")
         note = "held down as keywords" if why.stuffed else " / ".join(side.name for side in why.sides)
         rows.append([f"{why.score:.3f}", "".join(shown), note])
-    return ["Score", "Text", "Clash" if highest else "Note"], rows
+    return rows
 
 
 def render(evaluation: SurpriseEvaluation, source: str) -> str:

@@ -1,13 +1,18 @@
 """Whether a catalogue suits surprise scoring, in sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from serendex_models.surprise.evaluate.evaluation import SPLICES, SurpriseEvaluation
+from serendex_models.errors import InputError
+from serendex_models.surprise.evaluate.evaluation import SPLICES, SurpriseEvaluation, evaluate
 from serendex_models.surprise.evaluate.metrics import auc, auc_margin
-from serendex_models.surprise.train.blend import THING_GAIN
+from serendex_models.surprise.model import SurpriseModel
 from serendex_models.surprise.train.default_method import TITLE_WORDS
+from serendex_models.surprise.train.examples import UNLABELLED, Example
+
+SUITS = "This catalogue suits surprise scoring, as far as can be told without labels."
+MAY_NOT_SUIT = "This catalogue may not suit surprise scoring. Read the highest texts before boosting by it."
 
 # Each limit was set by hand, between the values of catalogues that work and of those that do not.
 _USEFUL_AUC = 0.7
@@ -15,21 +20,25 @@ _CLEAR_SPLICE_AUC = 0.7
 _ENOUGH_TEXTS = 5_000
 _ENOUGH_COVERAGE = 0.6
 _MOST_TOO_SHORT = 0.25
-_ENOUGH_WITH_THINGS = 0.25
+_THING_GAIN, _ENOUGH_WITH_THINGS = 0.7, 0.25
 
 
 def verdict(evaluation: SurpriseEvaluation) -> list[str]:
     """The conclusion, then its reasons, then what the figures rest on."""
     doubts = list(_doubts(evaluation))
+    conclusion = MAY_NOT_SUIT if doubts else SUITS
     if evaluation.is_labelled:
         conclusion = _by_labels(evaluation)
-    elif doubts:
-        conclusion = (
-            "This catalogue may not suit surprise scoring. Read the highest texts before boosting by it."
-        )
-    else:
-        conclusion = "This catalogue suits surprise scoring, as far as can be told without labels."
     return [conclusion, *doubts, _basis(evaluation)]
+
+
+def training_verdict(model: SurpriseModel, examples: Iterable[Example], seed: int) -> list[str]:
+    """The verdict on the examples that a model was trained on, of which only the held-out ones count."""
+    unlabelled = (example._replace(label=UNLABELLED) for example in examples)
+    try:
+        return verdict(evaluate(model, unlabelled, baselines=False, seed=seed))
+    except InputError:
+        return [MAY_NOT_SUIT, "It has too few different texts to measure the model on."]
 
 
 def _by_labels(evaluation: SurpriseEvaluation) -> str:
@@ -61,7 +70,7 @@ def _doubts(evaluation: SurpriseEvaluation) -> Iterator[str]:
     if np.median(corpus.lengths) > TITLE_WORDS:
         yield "The texts are long, so the score finds a change of subject but not one odd word."
     elif model.scorer.signals and model.summary.get("encoder"):
-        things = corpus.keep(model.scorer.signals.gains[corpus.ids] > THING_GAIN).lengths
+        things = corpus.keep(model.scorer.signals.gains[corpus.ids] > _THING_GAIN).lengths
         if (share := np.mean(things >= 2)) < _ENOUGH_WITH_THINGS:
             yield f"Only {share:.0%} of the texts name two concrete things, and those are what can clash."
 

@@ -1,5 +1,6 @@
 """Weighing the default method's signals."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,33 +10,20 @@ from scipy.special import expit
 from serendex_models.surprise.corpus import Corpus, Floats
 from serendex_models.surprise.divergence import Representations
 from serendex_models.surprise.scoring import Signals
-from serendex_models.surprise.tables import EVIDENCE, SIGNALS, ClashTables
+from serendex_models.surprise.tables import SIGNALS, ClashTables
 from serendex_models.surprise.train.corruptions import splice, stuff_phrases, stuff_words, swap
 from serendex_models.surprise.train.groups import Groups
+from serendex_models.surprise.train.weights import Weights
 
-# The weights below are round numbers, set by hand while watching the judged suites and the splice suites.
-# They are not fitted to made-up surprises, which say little about real ones.
-_ODD_WEIGHTS = {"fit": -3.5, "better link": -0.25, "worse link": -0.25, "company": -0.75, "constant": 6.5}
-ODD_WEIGHTS = np.array([_ODD_WEIGHTS[name] for name in EVIDENCE])
+PLAYFULNESS_WEIGHT = 0.4
+"""The log odds that one unit of stored playfulness adds. The table's range then holds what grades teach."""
 
-# There are two scores, for an odd word and for a text that splits in two. Each is standardised, so that the
-# median text has 0 and the 90th percentile has 1, and the text takes their soft maximum.
-_ODD = {"odd word": 1.0, "playfulness": 1.0}
-_SPLIT = {"cut": 1.0, "divergence": 0.45}
-_SHARPNESS = 2.0  # of the soft maximum
-# In real texts a high cut is mostly noise, such as a brand beside a product. So the split score counts only
-# where it is far out, and flattens above a knee, which leaves the very top to texts with an odd word.
-_SPLIT_SLOPE, _SPLIT_HANDICAP = 2.0, 2.5
-_KNEE, _SLOPE_ABOVE_KNEE = 1.5, 0.3
-# A text that names only one thing, such as "new premium drill", is lowered. Where most texts are like that,
-# the bar is a quantile of the corpus.
-THING_GAIN, _THING_QUANTILE = 0.7, 0.35
-_SECOND_THING = 5.0
-# The split score is lowered too, as the share of texts that name two things rises over this range. Below it,
-# brands and model names carry too much of what the texts are about.
-_TWO_THING_SHARES = 0.45, 0.55
+STANDARD_QUANTILES = 0.5, 0.9
+"""The odd-word score and the split score are each scaled so that they are 0 and 1 at these quantiles."""
+
+THING_QUANTILE = 0.35  # of the second highest gain; a text below it names too little, as "new premium drill"
 _DIVERGENCE_QUANTILE = 0.85  # of the cut; below it the divergence is not computed
-_LEAST_SPREAD = {"odd word": 0.3, "cut": 0.05}  # for a corpus whose texts are all alike
+_LEAST_ODD_SPREAD, _LEAST_SPLIT_SPREAD = 0.3, 0.05  # for a corpus whose texts are all alike
 
 _EXAMPLES = 6_000
 _EXAMPLE_WORDS = 100_000
@@ -55,9 +43,26 @@ _STUFFING_BOUNDS: dict[str, tuple[float | None, float | None]] = {
 }
 
 
+def with_thresholds(tables: ClashTables, paper: Representations, typical: Corpus) -> ClashTables:
+    """`tables` with `thing_gain` and `divergence_from` filled in, from a sample of the training texts."""
+    signals = Signals(tables, paper)
+    cuts = typical.measure(lambda ids: signals.contrast(ids).cuts.max(axis=0))
+    return replace(
+        tables,
+        thing_gain=float(np.quantile(typical.measure(signals.second_gain), THING_QUANTILE)),
+        divergence_from=float(np.quantile(cuts, _DIVERGENCE_QUANTILE)),
+    )
+
+
+def odd_row(weights: Weights) -> Floats:
+    """The weights of SIGNALS in the odd-word score, before it is standardised."""
+    return _row({**weights["odd"], "odd word": 1, "playfulness": PLAYFULNESS_WEIGHT})
+
+
 def fit_blend(
     tables: ClashTables,
     paper: Representations,
+    weights: Weights,
     *,
     typical: Corpus,
     held: Corpus,
@@ -65,22 +70,12 @@ def fit_blend(
     window: int,
     rng: np.random.Generator,
 ) -> ClashTables:
-    """`tables` with `thing_gain`, `divergence_from` and `blend` filled in.
+    """`tables` with `blend` filled in.
 
     `typical` is a sample of the training texts, and `held` are texts that were not trained on, in `groups`.
     """
-    unfitted = Signals(tables, paper)
-    cuts = typical.measure(lambda ids: unfitted.contrast(ids).cuts.max(axis=0))
-    second_gains = typical.measure(unfitted.second_gain)
-    tables = replace(
-        tables,
-        thing_gain=min(THING_GAIN, float(np.quantile(second_gains, _THING_QUANTILE))),
-        divergence_from=float(np.quantile(cuts, _DIVERGENCE_QUANTILE)),
-    )
     signals = Signals(tables, paper)
-    surprises = _surprise_rows(
-        typical.measure(signals.measure, len(SIGNALS)), float(np.mean(second_gains >= THING_GAIN))
-    )
+    surprises = _surprise_rows(typical.measure(signals.measure, len(SIGNALS)), weights)
     # Sellers add words that are common and have a clear subject.
     counts = np.bincount(typical.ids, minlength=len(signals.gains))
     keywords = np.sqrt(signals.squares + 1e-6) * (counts + _UNSEEN_COUNT)
@@ -91,28 +86,34 @@ def fit_blend(
     return replace(tables, blend=np.vstack([surprises, _STUFFING_GAIN * _fit_stuffing(honest, stuffed)]))
 
 
-def _surprise_rows(measured: Floats, two_thing_share: float) -> Floats:
-    """The first three of BLEND_ROWS, from the signals of typical texts."""
-    one = np.array([name == "constant" for name in SIGNALS])
-    split = _SPLIT_SLOPE * _standardised(_SPLIT, measured, _LEAST_SPREAD["cut"]) - _SPLIT_HANDICAP * one
-    flattened = _KNEE * one + _SLOPE_ABOVE_KNEE * (split - _KNEE * one)
-    rows = np.array([split, flattened, _standardised(_ODD, measured, _LEAST_SPREAD["odd word"])])
-    reliance = np.interp(two_thing_share, _TWO_THING_SHARES, [0, 1])
-    rows[:, SIGNALS.index("second thing")] = _SECOND_THING * np.array([reliance, reliance, 1])
-    return _SHARPNESS * rows
+def _surprise_rows(measured: Floats, weights: Weights) -> Floats:
+    """The first three of BLEND_ROWS, from the signals of typical texts.
+
+    In real texts a high cut is mostly noise, such as a brand beside a product. So the split score counts only
+    where it is far out, and flattens above a knee, which leaves the very top to texts with an odd word.
+    """
+    own, one = weights["split"], _row({"constant": 1})
+    cut = _standardised(_row({"cut": 1, "divergence": own["divergence"]}), measured, _LEAST_SPLIT_SPREAD)
+    split = own["slope"] * cut + _row({"second thing": own["second thing"], "constant": -own["handicap"]})
+    flattened = own["knee"] * one + own["slope above knee"] * (split - own["knee"] * one)
+    odd = _standardised(odd_row(weights), measured, _LEAST_ODD_SPREAD)
+    return own["sharpness"] * np.array([split, flattened, odd])
+
+
+def _row(named: Mapping[str, float]) -> Floats:
+    return np.array([named.get(name, 0) for name in SIGNALS], float)
 
 
 def _measure(signals: Signals, corpus: Corpus) -> Floats:
     return corpus.measure(signals.measure, len(SIGNALS))[corpus.lengths > 1]
 
 
-def _standardised(named: dict[str, float], measured: Floats, least_spread: float) -> Floats:
+def _standardised(weights: Floats, measured: Floats, least_spread: float) -> Floats:
     """Weights of all SIGNALS, with the trend in length taken out and the scale set by these texts."""
-    weights = np.array([named.get(name, 0.0) for name in SIGNALS])
     length, constant = SIGNALS.index("length"), SIGNALS.index("constant")
     lengths = measured[:, length] - measured[:, length].mean()
     weights[length] = -(lengths @ (measured @ weights)) / (lengths @ lengths + 1)
-    median, high = np.quantile(measured @ weights, [0.5, 0.9])
+    median, high = np.quantile(measured @ weights, STANDARD_QUANTILES)
     weights[constant] = -median
     scaled: Floats = weights / max(high - median, least_spread)
     return scaled

@@ -1,7 +1,9 @@
 """A sample of examples as word numbers, divided into texts to train on and texts to hold out."""
 
 import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +21,13 @@ _MIN_WORDS = 20
 _FEW_TEXTS = 2_000  # fewer get a warning
 # Enough to measure the share of new texts over 0.9 to within a point, on a corpus of 20,000.
 _HELD_OUT_SHARE, _MIN_HELD_OUT, _MAX_HELD_OUT = 0.08, 20, 5_000
+_SAMPLE_TEXTS, _SAMPLE_WORDS = 60_000, 1_500_000
 _WINDOW = 64  # see Tables.window
+
+
+class GradedTexts(NamedTuple):
+    corpus: Corpus
+    grades: Ints
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,22 @@ class TrainingData:
     everything: Corpus  # all texts that are not held out, with repeats and those too short to judge
     usable: int
     coverage: float
+
+    def encode(self, texts: Sequence[str]) -> Corpus:
+        """The scored words of any texts."""
+        vocabulary = self.word_list.vocabulary()
+        return vocabulary.with_phrases(vocabulary.encode(texts)[0]).without_repeats(self.window)
+
+    def graded(self, grades: Mapping[str, int]) -> GradedTexts | None:
+        """The graded texts that can be scored, or None without grades."""
+        if not grades:
+            return None
+        corpus = self.encode(list(grades))
+        if not len(usable := np.flatnonzero(corpus.is_varied())):
+            raise InputError(
+                "no text in `grades` has two words that this corpus knows; give the grades of this catalogue"
+            )
+        return GradedTexts(corpus.take(usable), np.array(list(grades.values()))[usable])
 
 
 def prepare(examples: list[Example], ignore: list[str], *, is_default: bool) -> TrainingData:
@@ -72,6 +96,11 @@ def prepare(examples: list[Example], ignore: list[str], *, is_default: bool) -> 
         usable=int(is_usable.sum()),
         coverage=float(np.mean(known.lengths[worded] / totals[worded])),
     )
+
+
+def first_texts(corpus: Corpus) -> Corpus:
+    """The texts are in random order, so the first ones are a fair sample."""
+    return corpus.take(np.flatnonzero(corpus.offsets[1:] <= _SAMPLE_WORDS)[:_SAMPLE_TEXTS])
 
 
 def _held_out(examples: list[Example]) -> NDArray[np.bool_]:

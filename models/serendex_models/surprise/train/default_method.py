@@ -1,63 +1,173 @@
 """The default method's tables of words and of pairs of words."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
+from serendex_models.surprise.divergence import Representations
+from serendex_models.surprise.scoring import Signals
 from serendex_models.surprise.tables import (
     BIAS_ONE,
     BLEND_ROWS,
+    EVIDENCE,
     LEVELS,
     PAIR_ONE,
     SIGNALS,
     VECTOR_ONE,
     ClashTables,
+    Topics,
     quantise,
 )
-from serendex_models.surprise.train.blend import ODD_WEIGHTS
-from serendex_models.surprise.train.traits import Traits
+from serendex_models.surprise.train.blend import PLAYFULNESS_WEIGHT, fit_blend, odd_row, with_thresholds
+from serendex_models.surprise.train.dataset import GradedTexts, TrainingData, first_texts
+from serendex_models.surprise.train.grading import learn_from_grades
+from serendex_models.surprise.train.groups import FEW_UNGROUPED, NO_GROUP, Groups, fill_groups
+from serendex_models.surprise.train.topics import LIGHT, learn_topics
+from serendex_models.surprise.train.traits import Encode, Traits, kind_names, learn_traits
+from serendex_models.surprise.train.vectors import learn_links, learn_subjects
+from serendex_models.surprise.train.weights import FittedWeights, Weights
 
-# A word's gain is its probability of naming a thing, to this power. It is lower for an entry that is rare,
-# above all for a phrase: "sweet chili sauce" is seldom seen with anything, and is no rare thing.
-# The values were set by hand while watching the judged suites.
-_THING_POWER = 0.35
-_RARE_WORD, _RARE_PHRASE = 2, 30
 TITLE_WORDS = 32
 """A longer text is scored as prose, which costs less for each word."""
 
 _REACH = 8  # enough for most titles to count every pair of their words
+# An entry is half familiar at this count: "sweet chili sauce" is seldom seen with anything, and is not rare.
+_RARE_WORD, _RARE_PHRASE = 2, 30
 
 MAX_PAIRS = 150_000
 """Each takes four bytes of a pipeline. Ten times as many gave the same accuracy."""
 
+_COMMON_SHARE, _COMMON_COUNT = 0.005, 5  # a word starts to be common at this share of the texts, plus this
+_FOOD_KINDS = "dishes", "fruits", "seasonings", "staples", "sweets"
+_FOOD_RANGE = 0.15, 0.6  # their share of all kinds: the most in a catalogue of goods, and that among foods
+_LEAST_KNOWN_SHARE = 0.05
 _PASSAGE_WORDS = 16  # a longer text is cut into passages, and words occur together if they share one
 _MAX_WORDS = 3_000_000
 _SMOOTHING = 0.5  # added to every count before its logarithm is taken
 
 
-def clash_tables(
-    corpus: Corpus, words: Sequence[str], traits: Traits, subjects: Floats, links: tuple[Floats, Floats]
-) -> ClashTables:
-    """The per-word and per-pair tables, with a blend of zeros."""
+class Statistics(NamedTuple):
+    """What is learnt from a corpus before any weight is applied."""
+
+    traits: Traits
+    subjects: Floats
+    links: tuple[Floats, Floats]
+    topics: Topics
+    together: sparse.coo_array  # for each pair of words, the passages that hold both
+    counts: Ints  # for each word, the passages that hold it
+    familiarity: Floats  # from 0 for a rare word or phrase to 1
+    held_groups: Groups
+
+    @property
+    def food_share(self) -> float:
+        """From 0 for a catalogue of goods to 1 for one of foods, by the kinds of its words."""
+        uses = dict(zip(kind_names(), self.counts @ self.traits.kinds, strict=True))
+        del uses["fillers"], uses["names"]
+        # A corpus in which few words have a kind, as in a language that the examples miss, counts as goods.
+        total = max(sum(uses.values()), _LEAST_KNOWN_SHARE * self.counts.sum())
+        return float(np.interp(sum(uses[kind] for kind in _FOOD_KINDS) / total, _FOOD_RANGE, [0, 1]))
+
+
+def word_terms(corpus: Corpus, learnt: Statistics) -> dict[str, Floats]:
+    """Per word: what the weights of its gain, freshness and playfulness multiply."""
+    starts = np.bincount(corpus.ids[corpus.offsets[:-1]], minlength=len(learnt.counts))
+    uses = np.bincount(corpus.ids, minlength=len(learnt.counts))
+    return {
+        "thing": np.log(learnt.traits.thing),
+        "familiarity": np.log(learnt.familiarity),
+        "common": np.log1p(uses / (_COMMON_SHARE * len(corpus) + _COMMON_COUNT)),
+        "first": -np.log1p(-starts / (uses + 2)),
+        **dict(zip(kind_names(), learnt.traits.kinds.T, strict=True)),
+    }
+
+
+def learn_statistics(data: TrainingData, encode: Encode | None, rng: np.random.Generator) -> Statistics:
+    words, corpus = data.word_list.words, data.corpus
+    with ThreadPoolExecutor(1) as aside:
+        traits = aside.submit(learn_traits, corpus, words, encode)
+        links = aside.submit(learn_links, corpus, words, *rng.spawn(1))
+        subjects = learn_subjects(corpus, Groups(data.groups), words, rng)
+        groups = np.concatenate([data.groups, data.held_groups])
+        if np.mean(groups == NO_GROUP) > FEW_UNGROUPED:
+            groups = fill_groups(groups, corpus.plus(data.held), subjects, rng)
+        topics = learn_topics(corpus, groups[: len(corpus)], len(words), LIGHT, rng)
     together, counts = _count_pairs(corpus, words)
     rare = np.where([" " in word for word in words], _RARE_PHRASE, _RARE_WORD)
-    gains = traits.thing**_THING_POWER * np.sqrt((counts + 1) / (counts + 1 + rare))
-    pair_keys, pair_levels = _pair_table(together, gains)
+    familiarity = (counts + 1) / (counts + 1 + rare)
+    return Statistics(
+        traits.result(),
+        subjects,
+        links.result(),
+        topics,
+        together,
+        counts,
+        familiarity,
+        Groups(groups[len(corpus) :]),
+    )
+
+
+def clash_tables(
+    data: TrainingData,
+    learnt: Statistics,
+    fitted: FittedWeights,
+    graded: GradedTexts | None,
+    rng: np.random.Generator,
+) -> ClashTables:
+    weights = fitted.at(learnt.food_share)
+    paper, typical = Representations.of(learnt.topics), first_texts(data.corpus)
+    terms = word_terms(data.corpus, learnt)
+    gain, freshness, playfulness = (
+        np.sum([weight * terms[name] for name, weight in weights[part].items()], axis=0)
+        for part in ("gain", "freshness", "playfulness")
+    )
+    playfulness *= np.where(playfulness > 0, np.exp(freshness), 1)
+    playfulness -= np.average(playfulness, weights=learnt.counts)
+    tables = _word_tables(learnt, weights, np.exp(gain).clip(max=1), playfulness)
+    tables = with_thresholds(tables, paper, typical)
+    if graded:
+        signals, row = Signals(tables, paper), odd_row(weights)
+        playfulness += learn_from_grades(
+            *graded,
+            typical,
+            log_odds=lambda texts: texts.measure(signals.measure, len(SIGNALS)) @ row,
+            features=np.hstack([learnt.traits.vectors, learnt.traits.kinds]),
+            dilution=tables.dilution,
+        )
+        tables = replace(tables, playfulness=quantise(playfulness / PLAYFULNESS_WEIGHT, BIAS_ONE))
+    return fit_blend(
+        tables,
+        paper,
+        weights,
+        typical=typical,
+        held=data.held,
+        groups=learnt.held_groups,
+        window=data.window,
+        rng=rng,
+    )
+
+
+def _word_tables(learnt: Statistics, weights: Weights, gains: Floats, playfulness: Floats) -> ClashTables:
+    """The per-word and per-pair tables, with thresholds and a blend of zeros."""
+    pair_keys, pair_levels = _pair_table(learnt.together, gains)
     return ClashTables(
-        vectors=quantise(subjects, VECTOR_ONE),
-        leads=quantise(links[0], LEVELS),
-        follows=quantise(links[1], LEVELS),
-        biases=np.zeros(len(words), np.int8),
+        vectors=quantise(learnt.subjects, VECTOR_ONE),
+        leads=quantise(learnt.links[0], LEVELS),
+        follows=quantise(learnt.links[1], LEVELS),
+        biases=np.zeros(len(gains), np.int8),
         gains=quantise(gains, LEVELS),
-        anchors=_anchors(counts, traits),
-        playfulness=quantise(traits.playfulness, BIAS_ONE),
+        anchors=_anchors(learnt.counts, learnt.traits),
+        playfulness=quantise(playfulness / PLAYFULNESS_WEIGHT, BIAS_ONE),
+        dilution=weights["odd"]["dilution"],
         pair_keys=pair_keys,
         pair_levels=pair_levels,
         reach=_REACH,
         title_words=TITLE_WORDS,
-        odd_weights=ODD_WEIGHTS,
+        odd_weights=np.array([weights["evidence"].get(name, 0.0) for name in EVIDENCE]),
         thing_gain=0.0,
         divergence_from=0.0,
         blend=np.zeros((len(BLEND_ROWS), len(SIGNALS))),

@@ -10,6 +10,9 @@ from scipy.cluster.vq import kmeans2, vq
 from serendex_models.surprise.corpus import Corpus, Floats, Ints
 
 NO_GROUP = -1
+FEW_UNGROUPED = 0.02
+"""So few texts without a group are pooled together, not clustered."""
+
 _MAX_CLUSTERS = 120
 _CLUSTERED_TEXTS = 30_000
 

@@ -1,7 +1,7 @@
 """Train a surprise model."""
 
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -10,27 +10,26 @@ from serendex_models.errors import InputError
 from serendex_models.extras import require
 from serendex_models.progress import bar, log
 from serendex_models.sampling import as_texts
-from serendex_models.surprise.corpus import Corpus
 from serendex_models.surprise.divergence import Representations
+from serendex_models.surprise.evaluate.verdict import MAY_NOT_SUIT, training_verdict
 from serendex_models.surprise.fingerprints import build_filter, fingerprints
+from serendex_models.surprise.grades import check_grades, record_grades
 from serendex_models.surprise.model import SurpriseModel
 from serendex_models.surprise.scoring import Scorer
-from serendex_models.surprise.tables import Calibration, ClashTables, Tables, Topics
-from serendex_models.surprise.train.blend import fit_blend
+from serendex_models.surprise.tables import Calibration, ClashTables, LinearSvm, Tables, Topics
 from serendex_models.surprise.train.calibration import allow_for_new_texts, fit_calibration
-from serendex_models.surprise.train.dataset import TrainingData, prepare
-from serendex_models.surprise.train.default_method import clash_tables
+from serendex_models.surprise.train.dataset import GradedTexts, TrainingData, first_texts, prepare
+from serendex_models.surprise.train.default_method import clash_tables, learn_statistics
 from serendex_models.surprise.train.examples import UNLABELLED, Example, read_examples, sample_examples
-from serendex_models.surprise.train.groups import NO_GROUP, Groups, fill_groups
+from serendex_models.surprise.train.groups import FEW_UNGROUPED, NO_GROUP, Groups, fill_groups
 from serendex_models.surprise.train.supervised import check_labels, fit_svm
-from serendex_models.surprise.train.topics import FULL, LIGHT, learn_topics
-from serendex_models.surprise.train.traits import Encode, learn_traits
-from serendex_models.surprise.train.vectors import learn_links, learn_subjects
+from serendex_models.surprise.train.topics import FULL, learn_topics
+from serendex_models.surprise.train.traits import Encode
+from serendex_models.surprise.train.vectors import learn_subjects
+from serendex_models.surprise.train.weights import default_weights
 
 MAX_TEXTS = 500_000
 MAX_TOTAL_CHARACTERS = 60_000_000
-_CALIBRATION_TEXTS, _CALIBRATION_WORDS = 60_000, 1_500_000
-_FEW_UNGROUPED = 0.02  # so few texts without a group are pooled together, not clustered
 
 
 def train_surprise(
@@ -38,6 +37,7 @@ def train_surprise(
     *,
     groups: Iterable[object] | None = None,
     labels: Iterable[object] | None = None,
+    grades: Mapping[str, int] | None = None,
     method: Literal["default", "paper"] = "default",
     encoder: str | None = "auto",
     ignore: Iterable[str] = (),
@@ -51,6 +51,8 @@ def train_surprise(
         groups: Each text's category, or None where it has none.
         labels: For each text 1 (or a higher grade), 0 or None. The model then learns these labels, with an
             SVM, in place of surprise.
+        grades: From texts to their grades: 0 (ordinary), 1 (unusual) or 2 (surprising). The default method
+            learns from them, and a text that was graded 0 scores 0.
         method: "paper" gives the paper's divergence alone.
         encoder: The pretrained encoder that tells the default method which words name things: a model on
             Hugging Face, a folder, or None (or "none") to train offline. "auto" chooses by the texts'
@@ -60,7 +62,7 @@ def train_surprise(
         seed: The same texts, seed and library versions give the same model on one kind of processor.
 
     Returns:
-        The model, not yet saved.
+        The model, not yet saved. Its `summary["verdict"]` says whether the corpus suits surprise scoring.
 
     Raises:
         InputError: The corpus is too small, an argument cannot be used, or the encoder cannot be fetched.
@@ -75,6 +77,7 @@ def train_surprise(
     kind = "svm" if labels is not None else method
     if kind != "default" and encoder not in (None, "none", "auto"):
         raise InputError("only the default method uses an encoder; leave out `encoder`")
+    grades = _checked_grades(grades, kind)
     ignore, fields = list(as_texts(ignore, "ignore")), list(as_texts(fields, "fields"))
     require("train", "Training a surprise model")
     from threadpoolctl import threadpool_limits
@@ -86,8 +89,9 @@ def train_surprise(
     # The matrices are small: more threads only spin, and would make sums depend on the number of cores.
     with threadpool_limits(1):
         data = prepare(examples, ignore, is_default=kind == "default")
+        graded = data.graded(grades)
         encoder = _encoder_name(encoder, examples) if kind == "default" else None
-        tables = _learn(data, kind, encoder, np.random.default_rng(abs(seed)))
+        tables = _learn(data, kind, encoder, graded, np.random.default_rng(abs(seed)))
     summary = {
         "texts_read": read,
         "texts": data.usable,
@@ -96,9 +100,28 @@ def train_surprise(
         "topics": len(tables.topics.prior),
         "coverage": round(data.coverage, 4),
         "encoder": encoder,
+        "grades": len(graded.grades) if graded else 0,
         "seed": seed,
     }
-    return SurpriseModel(tables, fields=fields, summary=summary)
+    model = SurpriseModel(tables, fields=fields, summary=summary)
+    model.summary["verdict"] = training_verdict(model, examples, seed)
+    if model.summary["verdict"][0] == MAY_NOT_SUIT:
+        log.warning(MAY_NOT_SUIT)
+    return model
+
+
+def _checked_grades(grades: Mapping[str, int] | None, method: str) -> dict[str, int]:
+    if grades is None:
+        return {}
+    if method != "default":
+        raise InputError("only the default method learns from `grades`; leave out the labels and `method`")
+    if not hasattr(grades, "items"):
+        raise InputError(
+            f"`grades` is a {type(grades).__name__}; give a dict from each graded text to its grade"
+        )
+    if not (checked := check_grades(grades.items())):
+        raise InputError("`grades` holds no grade; grade some texts with `serendex review`, or leave it out")
+    return checked
 
 
 def _encoder_name(given: str | None, examples: list[Example]) -> str | None:
@@ -109,77 +132,54 @@ def _encoder_name(given: str | None, examples: list[Example]) -> str | None:
     return None if given in (None, "none") else str(given)
 
 
-def _open_encoder(name: str) -> Encode:
+def open_encoder(name: str) -> Encode:
     from serendex_models.surprise.train.word_encoder import WordEncoder  # torch takes seconds to import.
 
     return WordEncoder(name).encode
 
 
-def _learn(data: TrainingData, method: str, encoder: str | None, rng: np.random.Generator) -> Tables:
-    words, corpus = data.word_list.words, data.corpus
-    clash = svm = None
+def _learn(
+    data: TrainingData, method: str, encoder: str | None, graded: GradedTexts | None, rng: np.random.Generator
+) -> Tables:
     if method == "default":
-        topics, clash = _learn_default(data, encoder, rng)
-    else:
-        if method == "svm":
-            check_labels(data.labels)
-        groups = data.groups
-        if np.mean(groups == NO_GROUP) > _FEW_UNGROUPED:
-            groups = fill_groups(groups, corpus, learn_subjects(corpus, Groups(groups), words, rng), rng)
-        topics = learn_topics(corpus, groups, len(words), FULL, rng)
+        # The encoder comes first, so that a wrong name or a missing network fails early.
+        learnt = learn_statistics(data, open_encoder(encoder) if encoder else None, rng)
+        tables = assemble(data, learnt.topics, clash_tables(data, learnt, default_weights(), graded, rng))
+        return replace(tables, graded=record_grades(*graded)) if graded else tables
+    words, corpus, groups = data.word_list.words, data.corpus, data.groups
     if method == "svm":
-        labelled = np.flatnonzero(data.labels != UNLABELLED)
-        mixtures = corpus.take(labelled).measure(Representations.of(topics).mixture, len(topics.prior))
-        svm = fit_svm(mixtures, data.labels[labelled])
-    calibration = _calibrate(data, Scorer(topics, clash, svm))
+        check_labels(data.labels)
+    if np.mean(groups == NO_GROUP) > FEW_UNGROUPED:
+        groups = fill_groups(groups, corpus, learn_subjects(corpus, Groups(groups), words, rng), rng)
+    topics = learn_topics(corpus, groups, len(words), FULL, rng)
+    if method == "paper":
+        return assemble(data, topics)
+    labelled = np.flatnonzero(data.labels != UNLABELLED)
+    mixtures = corpus.take(labelled).measure(Representations.of(topics).mixture, len(topics.prior))
+    return assemble(data, topics, svm=fit_svm(mixtures, data.labels[labelled]))
+
+
+def assemble(
+    data: TrainingData, topics: Topics, clash: ClashTables | None = None, svm: LinearSvm | None = None
+) -> Tables:
+    """A whole model's tables, calibrated."""
     chosen = data.word_list
     return Tables(
-        words,
+        chosen.words,
         chosen.forms,
         chosen.ignored,
         data.window,
-        build_filter(corpus),
+        build_filter(data.corpus),
         topics,
-        calibration,
+        _calibrate(data, Scorer(topics, clash, svm)),
         clash,
         svm,
     )
 
 
-def _learn_default(
-    data: TrainingData, encoder: str | None, rng: np.random.Generator
-) -> tuple[Topics, ClashTables]:
-    words, corpus = data.word_list.words, data.corpus
-    # First, so that a wrong name or a missing network fails early.
-    encode = _open_encoder(encoder) if encoder else None
-    with ThreadPoolExecutor(1) as aside:
-        traits = aside.submit(learn_traits, corpus, words, encode)
-        links = aside.submit(learn_links, corpus, words, *rng.spawn(1))
-        subjects = learn_subjects(corpus, Groups(data.groups), words, rng)
-        groups = np.concatenate([data.groups, data.held_groups])
-        if np.mean(groups == NO_GROUP) > _FEW_UNGROUPED:
-            groups = fill_groups(groups, corpus.plus(data.held), subjects, rng)
-        topics = learn_topics(corpus, groups[: len(corpus)], len(words), LIGHT, rng)
-    clash = fit_blend(
-        clash_tables(corpus, words, traits.result(), subjects, links.result()),
-        Representations.of(topics),
-        typical=_first_texts(corpus),
-        held=data.held,
-        groups=Groups(groups[len(corpus) :]),
-        window=data.window,
-        rng=rng,
-    )
-    return topics, clash
-
-
-def _first_texts(corpus: Corpus) -> Corpus:
-    """The texts are in random order, so the first ones are a fair sample."""
-    return corpus.take(np.flatnonzero(corpus.offsets[1:] <= _CALIBRATION_WORDS)[:_CALIBRATION_TEXTS])
-
-
 def _calibrate(data: TrainingData, scorer: Scorer) -> Calibration:
     """Only the default is adjusted for length and new texts: other methods keep their raw scores' order."""
-    sample = _first_texts(data.everything)
+    sample = first_texts(data.everything)
     raw, is_judged = sample.measure(scorer.raw), sample.is_varied()
     word_counts = data.word_list.vocabulary().word_counts
     lengths = word_counts(sample)

@@ -1,6 +1,6 @@
-"""What kind of word each word is: whether it names a thing, and whether it is playful.
+"""What kind of word each word is: whether it names a thing, and whether it is an animal, a colour, a joke...
 
-A pretrained encoder carries a few hundred example words over to the whole vocabulary. The corpus then
+A pretrained encoder carries some 2,000 example words over to the whole vocabulary. The corpus then
 corrects it, because words of one kind have the same neighbours: the encoder hardly knows "ghee", but titles
 use it as they use "butter".
 """
@@ -21,6 +21,11 @@ from serendex_models.text import is_unspaced
 Encode = Callable[[list[str]], Floats]
 """From words to a pretrained encoder's unit vectors."""
 
+_COARSE_KINDS = "things", "fillers", "names"
+# A word takes the kinds of the examples nearest to it. One at this cosine weighs as much as having no kind,
+# and each further width multiplies its weight by e. A regression gave kinds to far too many plain words.
+_NO_KIND_COSINE, _KIND_WIDTH = 0.55, 0.09
+_BATCH_WORDS = 2_000
 _CONTEXT_DIMENSIONS = 96
 _SUREST = 0.98  # the highest probability that the encoder or the examples can give
 # The corpus's view of a word takes over from the encoder's as its count passes this, up to this share.
@@ -34,7 +39,8 @@ class Traits(NamedTuple):
     """Per word."""
 
     thing: Floats  # the probability that it names a thing
-    playfulness: Floats  # log odds, with a mean of 0 over the corpus
+    kinds: Floats  # its share of each of `kind_names()`. A word that is like no example has none
+    vectors: Floats  # the encoder's; without one, they have no dimensions
     ending: Floats  # the share of its uses that end a text, as the names of things tend to
 
 
@@ -65,35 +71,55 @@ def learn_traits(corpus: Corpus, words: Sequence[str], encode: Encode | None) ->
     predicted = Ridge().fit(usage, log_odds, sample_weight=prior.weight * familiarity).predict(usage)
     share = familiarity * prior.corpus_share
     thing = expit((1 - share) * log_odds + share * _SHARPENING * predicted)
-    playfulness = judged[1] - np.average(judged[1], weights=counts) if judged else np.zeros(len(words))
-    return Traits(thing, playfulness, ending)
+    kinds, vectors = judged[1:] if judged else (_listed_kinds(words), np.zeros((len(words), 0)))
+    return Traits(thing, kinds, vectors, ending)
+
+
+def kind_names() -> list[str]:
+    """The columns of `Traits.kinds`."""
+    return [kind for kind in _example_words() if kind != "things"]
 
 
 @cache
 def _example_words() -> dict[str, list[str]]:
     lists = tomllib.loads(files(__package__).joinpath("example_words.toml").read_text(encoding="utf-8"))
+    lists |= lists.pop("kinds")
     return {kind: [word.strip() for word in words.split(",")] for kind, words in lists.items()}
 
 
-def _judge_with_encoder(words: Sequence[str], encode: Encode) -> tuple[Floats, Floats]:
-    """For each word, the probability that it names a thing and the log odds that it is playful."""
+def _judge_with_encoder(words: Sequence[str], encode: Encode) -> tuple[Floats, Floats, Floats]:
+    """The `thing`, `kinds` and `vectors` of `Traits`."""
     from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import normalize
     from sklearn.utils.class_weight import compute_sample_weight
 
     examples = _example_words()
     vectors = encode([*(word for kind in examples.values() for word in kind), *words])
     kinds = np.repeat(list(examples), [len(kind) for kind in examples.values()])
     known, unknown = vectors[: len(kinds)], vectors[len(kinds) :]
+    used = np.isin(kinds, _COARSE_KINDS)
+    # Weights do the work of `C`, which scikit-learn 1.10 deprecates for a parameter that 1.9 lacks.
+    weights = 10 * compute_sample_weight("balanced", kinds[used])
+    fitted = LogisticRegression().fit(known[used], kinds[used], weights)
+    thing = fitted.predict_proba(unknown)[:, list(fitted.classes_).index("things")]
+    # Centred, because some encoders give all words a high cosine.
+    centre, members = known.mean(axis=0), (kinds[:, None] == kind_names()).astype(np.float32)
+    known = normalize(known - centre)
+    nearness = np.vstack(
+        [
+            np.exp((normalize(batch - centre) @ known.T - _NO_KIND_COSINE) / _KIND_WIDTH) @ members
+            for batch in np.array_split(unknown, 1 + len(unknown) // _BATCH_WORDS)
+        ]
+    )
+    return thing, nearness / (nearness.sum(axis=1, keepdims=True) + 1), unknown
 
-    def probability(wanted: str, others: list[str], strength: float) -> Floats:
-        used = np.isin(kinds, [wanted, *others])
-        # Weights do the work of `C`, which scikit-learn 1.10 deprecates for a parameter that 1.9 lacks.
-        weights = strength * compute_sample_weight("balanced", kinds[used])
-        fitted = LogisticRegression().fit(known[used], kinds[used], weights)
-        found: Floats = fitted.predict_proba(unknown)[:, list(fitted.classes_).index(wanted)]
-        return found
 
-    return probability("things", ["fillers", "names"], 10), logit(probability("playful", ["plain"], 3))
+def _listed_kinds(words: Sequence[str]) -> Floats:
+    """`Traits.kinds` from the example words alone."""
+    lists = [set(_example_words()[kind]) for kind in kind_names()]
+    found = np.array([[word in own or word.removesuffix("s") in own for own in lists] for word in words])
+    shares: Floats = found / np.maximum(found.sum(axis=1, keepdims=True), 1)
+    return shares
 
 
 def _judge_without_encoder(words: Sequence[str], counts: Ints) -> _Prior:
@@ -102,7 +128,7 @@ def _judge_without_encoder(words: Sequence[str], counts: Ints) -> _Prior:
         counts > max(counts.sum() / 100, 3 * counts.mean())
     )
     thing = np.where(is_grammar, 1 - _SUREST, 0.5)
-    kind_of = {word: kind for kind in ("things", "fillers", "names") for word in _example_words()[kind]}
+    kind_of = {word: kind for kind in _COARSE_KINDS for word in _example_words()[kind]}
     kinds = np.array([kind_of.get(word) or kind_of.get(word.removesuffix("s"), "") for word in words])
     is_example = kinds != ""
     thing = np.where(is_example, kinds == "things", thing)

@@ -6,9 +6,14 @@ import click
 
 from serendex.cli.options import Source, report_option, source_options
 from serendex.cli.output import print_table, save_report
-from serendex.cli.surprise import labelled_rows, model_argument, seed_option, text_option
-
-_SHOWN_TEXTS, _SHOWN_CHARACTERS = 10, 70
+from serendex.cli.surprise import (
+    SHOWN_CHARACTERS,
+    SHOWN_TEXTS,
+    labelled_rows,
+    model_argument,
+    seed_option,
+    text_option,
+)
 
 
 @click.command("evaluate")
@@ -49,7 +54,7 @@ def evaluate_surprise(
     evaluation = evaluate(model, read_examples(*rows), labelled=bool(label), seed=seed)
     save_report(out, render(evaluation, source.name))
     click.echo("\n".join(verdict(evaluation)) + "\n")
-    print_table(*example_table(evaluation, _SHOWN_TEXTS, characters=_SHOWN_CHARACTERS))
+    print_table(*example_table(evaluation, SHOWN_TEXTS, characters=SHOWN_CHARACTERS))
     click.echo()
     print_table(*auc_table(evaluation))
     log.info("Wrote %s", out)

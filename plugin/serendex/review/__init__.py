@@ -1,0 +1,1 @@
+"""`review`: a local page on which the owner grades the highest documents."""
