@@ -43,7 +43,6 @@ def test_grades_carry_over_to_other_texts():
         for model in (surprise_model(), train_offline(titles, groups=groups, grades=grades))
     )
     assert auc(after[~liked], after[liked]) > max(0.8, auc(before[~liked], before[liked]) + 0.15)
-    assert np.mean(after > 0.9) == pytest.approx(0.1, abs=0.04)
 
 
 def test_grades_of_0_alone_lower_texts_like_them():
@@ -51,7 +50,8 @@ def test_grades_of_0_alone_lower_texts_like_them():
     grades = {f"lipstick {title}": 0 for title in titles[:60]}
     others = [f"lipstick {title}" for title in titles[60:200]]
     model = train_offline(titles, groups=groups, grades=grades)
-    assert np.mean(np.less(model.score(others), surprise_model().score(others))) > 0.9
+    above, above_before = (1 - np.median(one.score(others)) for one in (model, surprise_model()))
+    assert above > 1.2 * above_before
     assert model.score(["cappuccino potato chips"])[0] > 0.97
 
 

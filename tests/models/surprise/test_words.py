@@ -116,5 +116,5 @@ def test_training_without_an_encoder_fetches_nothing(monkeypatch, encoder):
 
 
 def test_a_folder_that_holds_no_encoder_is_named(tmp_path):
-    with pytest.raises(InputError, match="none"):
+    with pytest.raises(InputError, match="cannot be read"):
         train_surprise(products(300)[0], encoder=str(tmp_path))
