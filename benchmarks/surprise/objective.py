@@ -23,7 +23,7 @@ _KINDS = [kind for kind in kind_names() if kind not in ("fillers", "names")]
 # values that were set by hand on the judged suites. Their spreads are narrow, since with wider ones the fit
 # follows the graded titles, which are mostly high, and orders the rest of a catalogue worse.
 PRIOR: dict[str, dict[str, tuple[float, float]]] = {
-    "gain": {"thing": (0.35, 0.05), "familiarity": (0.5, 0.05)},
+    "gain": {"thing": (0.35, 0.05)},
     "evidence": {"fit": (-3.5, 0.1), "company": (-0.75, 0.1), "constant": (6.5, 0.1)},
     "playfulness": dict.fromkeys(_KINDS, (0, 1)),
     "freshness": {"common": (-1, 0.2), "first": (0, 0.5)},

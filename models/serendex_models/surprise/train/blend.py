@@ -97,7 +97,8 @@ def _surprise_rows(measured: Floats, weights: Weights) -> Floats:
     split = own["slope"] * cut + _row({"second thing": own["second thing"], "constant": -own["handicap"]})
     flattened = own["knee"] * one + own["slope above knee"] * (split - own["knee"] * one)
     odd = _standardised(odd_row(weights), measured, _LEAST_ODD_SPREAD)
-    return own["sharpness"] * np.array([split, flattened, odd])
+    rows: Floats = own["sharpness"] * np.array([split, flattened, odd])
+    return rows
 
 
 def _row(named: Mapping[str, float]) -> Floats:

@@ -36,8 +36,6 @@ TITLE_WORDS = 32
 """A longer text is scored as prose, which costs less for each word."""
 
 _REACH = 8  # enough for most titles to count every pair of their words
-# An entry is half familiar at this count: "sweet chili sauce" is seldom seen with anything, and is not rare.
-_RARE_WORD, _RARE_PHRASE = 2, 30
 
 MAX_PAIRS = 150_000
 """Each takes four bytes of a pipeline. Ten times as many gave the same accuracy."""
@@ -60,7 +58,6 @@ class Statistics(NamedTuple):
     topics: Topics
     together: sparse.coo_array  # for each pair of words, the passages that hold both
     counts: Ints  # for each word, the passages that hold it
-    familiarity: Floats  # from 0 for a rare word or phrase to 1
     held_groups: Groups
 
     @property
@@ -79,7 +76,6 @@ def word_terms(corpus: Corpus, learnt: Statistics) -> dict[str, Floats]:
     uses = np.bincount(corpus.ids, minlength=len(learnt.counts))
     return {
         "thing": np.log(learnt.traits.thing),
-        "familiarity": np.log(learnt.familiarity),
         "common": np.log1p(uses / (_COMMON_SHARE * len(corpus) + _COMMON_COUNT)),
         "first": -np.log1p(-starts / (uses + 2)),
         **dict(zip(kind_names(), learnt.traits.kinds.T, strict=True)),
@@ -97,8 +93,6 @@ def learn_statistics(data: TrainingData, encode: Encode | None, rng: np.random.G
             groups = fill_groups(groups, corpus.plus(data.held), subjects, rng)
         topics = learn_topics(corpus, groups[: len(corpus)], len(words), LIGHT, rng)
     together, counts = _count_pairs(corpus, words)
-    rare = np.where([" " in word for word in words], _RARE_PHRASE, _RARE_WORD)
-    familiarity = (counts + 1) / (counts + 1 + rare)
     return Statistics(
         traits.result(),
         subjects,
@@ -106,7 +100,6 @@ def learn_statistics(data: TrainingData, encode: Encode | None, rng: np.random.G
         topics,
         together,
         counts,
-        familiarity,
         Groups(groups[len(corpus) :]),
     )
 

@@ -14,8 +14,12 @@ _RANDOM_TEXTS = 8_000
 _RANDOM_WEIGHT = 0.5
 # Without a surprise among the grades, the fit needs a level to start from: even odds at this quantile.
 _EVEN_ODDS = 0.995
+# These were chosen on the model-labelled grades of four catalogues, apart from novelty.judged.
 # The prior spread of a word's own change and of the change along its features, in log odds.
-_OWN_SPREAD, _SHARED_SPREAD = 0.2, 0.5
+_OWN_SPREAD, _SHARED_SPREAD = 0.2, 1.0
+# A word at this share of the corpus, plus this count, takes half of the change along its features. A common
+# word is in the highest texts for the company that it keeps there, which says little of its other texts.
+_COMMON_SHARE, _COMMON_COUNT = 0.0002, 20
 
 
 def learn_from_grades(
@@ -37,7 +41,9 @@ def learn_from_grades(
     start = log_odds(texts)
     start -= np.quantile(start[~is_graded], _EVEN_ODDS)
     pooled = sparse.diags_array((texts.lengths + 1.0) ** -dilution) @ texts.matrix(len(features))
-    features = _SHARED_SPREAD * (features - features[typical.ids].mean(axis=0))
+    uses = np.bincount(typical.ids, minlength=len(features))
+    spreads = 1 / (1 + uses / (_COMMON_SHARE * uses.sum() + _COMMON_COUNT))
+    features = _SHARED_SPREAD * spreads[:, None] * (features - uses @ features / uses.sum())
     # The last two columns are a level and a trend in length, both of which calibration takes out again.
     lengths = np.log(texts.lengths)
     shared = np.column_stack([pooled @ features, np.ones(len(texts)), lengths - lengths.mean()])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 Weights = dict[str, dict[str, float]]
 """By part, and then by name.
 
-gain         exponents of a word's probability of naming a thing and of its familiarity
+gain         the exponent of a word's probability of naming a thing
 evidence     of EVIDENCE, which the gain multiplies to give a word's oddness
 playfulness  of a word's kinds
 freshness    of how common a word is, and how often it comes first as brands do: both make it less playful
