@@ -9,8 +9,9 @@ from serendex_models.errors import InputError, saving
 from serendex_models.surprise.grades import check_grades
 
 
-def read_grades(path: Path, reader: FileReader) -> dict[str, int]:
-    """The grades in a file of any format, by text."""
+def read_grades(path: Path, encoding: str = "utf-8") -> dict[str, int]:
+    """The grades in a file of any format, by text. What `review` saves is UTF-8, whatever the catalogue is."""
+    reader = FileReader(encoding="utf-8" if path.suffix.lower() == ".jsonl" else encoding)
     return check_grades((row["text"], row["grade"]) for row in reader.columns(path, ["text", "grade"]))
 
 
@@ -25,12 +26,12 @@ class GradeFile:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.open("ab").close()
         saved = path.read_bytes()
-        self.grades = read_grades(path, FileReader()) if saved.strip() else {}
+        self.grades = read_grades(path) if saved.strip() else {}
         self._is_line_open = bool(saved) and not saved.endswith(b"\n")
 
     def add(self, text: str, grade: int) -> None:
         line = json.dumps({"text": text, "grade": grade}, ensure_ascii=False)
-        with saving(self.path), self.path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+        with saving(self.path), self.path.open("a", encoding="utf-8", errors="replace") as file:
             file.write("\n" * self._is_line_open + line + "\n")
             file.flush()
             os.fsync(file.fileno())

@@ -223,3 +223,12 @@ def test_grades_come_from_a_spreadsheet_and_are_no_test_of_the_model(run, tmp_pa
     assert "was graded 0" in run("explain", tmp_path / "m", odd[0]).stdout
     options = "--text", "text", "--label", "grade", "--out", tmp_path / "r.html"
     assert "would flatter it" in run("evaluate", tmp_path / "m", grades, *options).stderr
+
+
+def test_saved_grades_are_utf_8_whatever_the_catalogue_is(run, tmp_path):
+    shop, grades = tmp_path / "shop.csv", tmp_path / "grades.jsonl"
+    shop.write_text("\n".join(["title", *products(600)[0]]), encoding="cp1252")
+    grades.write_text('{"text": "Café potato chips", "grade": 0}', encoding="utf-8")
+    options = "--text", "title", "--encoder", "none", "--encoding", "cp1252", "--grades", grades
+    run("train", "surprise", shop, *options, "--out", tmp_path / "m")
+    assert SurpriseModel.load(tmp_path / "m").score(["café potato chips"]) == [0]

@@ -63,7 +63,6 @@ def train_surprise(
 
     It ends with the ten highest texts, and says whether the catalogue suits surprise scoring.
     """
-    from serendex.files.rows import FileReader
     from serendex.review.grades import read_grades
     from serendex_indexer.fields import text_of
     from serendex_models.folder import check_target
@@ -74,7 +73,7 @@ def train_surprise(
 
     check_target(out)
     ignored = source.reader.lines(ignore) if ignore else []
-    graded = read_grades(grades, FileReader(encoding=source.reader.encoding)) if grades else None
+    graded = read_grades(grades, source.reader.encoding) if grades else None
     size = training.MAX_TEXTS
     if source.index:
         # A sample of an index arrives whole, so ask for no more long texts than training would keep.
