@@ -10,7 +10,7 @@ from serendex_models.surprise.grades import check_grades
 
 
 def read_grades(path: Path, encoding: str = "utf-8") -> dict[str, int]:
-    """The grades in a file of any format, by text. What `review` saves is UTF-8, whatever the catalogue is."""
+    """The grades in a file of any format, by text. What `review` saves is always UTF-8."""
     reader = FileReader(encoding="utf-8" if path.suffix.lower() == ".jsonl" else encoding)
     return check_grades((row["text"], row["grade"]) for row in reader.columns(path, ["text", "grade"]))
 

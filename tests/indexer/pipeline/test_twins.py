@@ -159,6 +159,15 @@ def test_the_pipeline_writes_what_processor_writes(site, kind):
     assert len({round(score, 4) for score in scores}) > 100
 
 
+def test_the_pipeline_keeps_a_text_to_its_grade(site):
+    site.create()
+    install(site.cluster, graded_model(), index=site.name, dense=True)
+    graded = [f"{title} XL2" for title in products(3000)[0][:60]]
+    scores = assert_twins(site, graded_model(), graded)
+    assert set(scores[::3]) == {0}
+    assert min(scores[1::3] + scores[2::3]) >= 0.99
+
+
 def test_overlapping_and_ignored_phrases_are_read_alike(site):
     singles = ["aa", "bb", "cc", "dd", "ee"]
     phrases = ["ee aa", "aa bb cc dd", "bb cc aa", "aa bb aa", "cc dd", "dd aa", "aa bb", "bb aa"]
