@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 from serendex_indexer.multiplier import Clause
 
 # Matching word by word takes a clause for each word and field, and the engines allow as few as 1,024.
-_MOST_WORD_CLAUSES = 128
+_MOST_WORD_CLAUSES, _FIELDS_OF_A_WILDCARD = 128, 30
 # Far enough under 1 that no hit with some of the words outscores one with all of them.
 _PARTIAL_WEIGHT = 0.001
 # The words by which a like document is sought, shared among its fields. On abstracts, 25 found fewer.
@@ -69,6 +69,16 @@ class Matcher:
         lexical = tuple(given for given in fields if given.partition("^")[0] not in semantic)
         return cls(lexical, nested, tuple(semantic.values()), types)
 
+    @property
+    def field_count(self) -> int:
+        """Without the mapping, a wildcard counts as many."""
+        unknown = 0 if self.types else sum("*" in given for given in self.lexical)
+        return max(len(self.types), len(self.lexical) + unknown * _FIELDS_OF_A_WILDCARD, 1)
+
+    def holding(self, word: str) -> Clause:
+        """Documents with a word, or all of them if the analyser drops it."""
+        return any_of(self._lexical(word, operator="and", zero_terms_query="all"))
+
     def any_word(self, text: str) -> Clause:
         """Documents with any of the words or, in a semantic field, with a like meaning."""
         by_meaning = [self._by_meaning(given.partition("^")[0], text) for given in self.semantic]
@@ -82,10 +92,8 @@ class Matcher:
             return any_of(self._lexical(text, operator="and"))
         ways = self._lexical(text, operator="and", type="cross_fields")
         # cross_fields only joins fields that share an analyser, and not across nested objects.
-        words, fields = text.split(), max(len(self.types), len(self.lexical))
-        if 1 < len(words) <= _MOST_WORD_CLAUSES // fields:
-            each = [any_of(self._lexical(word, operator="and", zero_terms_query="all")) for word in words]
-            ways.append({"bool": {"filter": each}})
+        if 1 < len(words := text.split()) <= _MOST_WORD_CLAUSES // self.field_count:
+            ways.append({"bool": {"filter": list(map(self.holding, words))}})
         return {"bool": {"must": [any_of(self._lexical(text))], "filter": [any_of(ways)]}}
 
     def all_words_first(self, text: str) -> Clause:

@@ -10,14 +10,15 @@ if TYPE_CHECKING:
     from serendex.query.boost import boost as boost
     from serendex.query.discover import Discoveries as Discoveries
     from serendex.query.discover import discover as discover
-    from serendex.query.rescue import Rescue as Rescue
     from serendex.query.results import Hit as Hit
     from serendex.query.results import Results as Results
+    from serendex.query.rewrite import rewrite as rewrite
     from serendex.query.search import Matches as Matches
     from serendex.query.search import search as search
     from serendex.query.similar import Neighbours as Neighbours
     from serendex.query.similar import NoSuchDocumentError as NoSuchDocumentError
     from serendex.query.similar import similar as similar
+    from serendex.query.understanding import Rescue as Rescue
     from serendex_indexer.cluster.connection import Cluster as Cluster
     from serendex_indexer.cluster.connection import connect as connect
     from serendex_indexer.fields import Installation as Installation
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from serendex_models.surprise.model import SurpriseModel as SurpriseModel
     from serendex_models.surprise.train.training import train_surprise as train_surprise
     from serendex_models.terms.design import Design as Design
+    from serendex_models.terms.reading.result import Reading as Reading
     from serendex_models.terms.suggester import Suggester as Suggester
     from serendex_models.terms.suggestion import Suggestion as Suggestion
     from serendex_models.terms.train.training import train_terms as train_terms
@@ -51,7 +53,8 @@ _EXPORTS = {
     "serendex.query.boost": ["boost"],
     "serendex.query.discover": ["Discoveries", "discover"],
     "serendex.query.results": ["Hit", "Results"],
-    "serendex.query.rescue": ["Rescue"],
+    "serendex.query.rewrite": ["rewrite"],
+    "serendex.query.understanding": ["Rescue"],
     "serendex.query.search": ["Matches", "search"],
     "serendex.query.similar": ["Neighbours", "NoSuchDocumentError", "similar"],
     "serendex_indexer.cluster.connection": ["Cluster", "connect"],
@@ -73,6 +76,7 @@ _EXPORTS = {
     "serendex_models.surprise.model": ["SurpriseModel"],
     "serendex_models.surprise.train.training": ["train_surprise"],
     "serendex_models.terms.design": ["Design"],
+    "serendex_models.terms.reading.result": ["Reading"],
     "serendex_models.terms.suggester": ["Suggester"],
     "serendex_models.terms.suggestion": ["Suggestion"],
     "serendex_models.terms.train.training": ["train_terms"],

@@ -2,9 +2,25 @@
 
 from collections.abc import Iterable
 
-from serendex_models.terms.complete.tokens import phrase_key
-from serendex_models.terms.words import singular
+from serendex_models.terms.plurals import singular
+from serendex_models.terms.reading.tokens import phrase_key
 from serendex_models.text import is_unspaced
+
+OFFENSIVE = frozenset(
+    singular(word)
+    for word in """
+    anal arse arsehole ass asshole bastard bitch bitchin bitchy blowjob bollocks boob boobies bullshit chink
+    cock cum cunt dick dickhead dildo dyke fag faggot fuck fucked fucker fuckin fucking handjob jackass jizz
+    kike milf motherfucker nazi negro nigga nigger paki penis piss pissed porn porno prick pussy rape retard
+    retarded shit shitty slut slutty spic tits titties tranny twat vagina wank wanker whore
+    """.split()  # noqa: SIM905
+)
+"""English words that are offered only once they are typed in full."""
+
+
+def adds_offence(typed: str, suggestion: str) -> bool:
+    """Whether a suggestion has an offensive word that was not typed."""
+    return not OFFENSIVE.intersection(_singulars(suggestion)).issubset(_singulars(typed))
 
 
 class Blocklist:

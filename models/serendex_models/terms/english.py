@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from serendex_models.terms.plurals import singular_forms
+
 FUNCTION_WORDS = frozenset(
     """
     a about above across after again against all almost along already also although always am among an and
@@ -17,6 +19,8 @@ FUNCTION_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 
+PERSONAL_WORDS = frozenset("i im ive me my we our please can could how what when where who why".split())  # noqa: SIM905
+"""Words of a question or a request, which a description of a thing seldom has."""
 
 GENERIC_NOUNS = frozenset(
     """
@@ -30,13 +34,12 @@ GENERIC_NOUNS = frozenset(
 """Nouns that fit any subject, and so name nothing to search for."""
 
 # Regular endings, each with what may stand in its place in a dictionary.
-_NOUN_ENDINGS = (("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe"), ("men", "man"))
-_OTHER_ENDINGS = (("ed", ""), ("ed", "e"), ("ied", "y"), ("ing", ""), ("ing", "e"), ("est", ""))
+_ENDINGS = (("ed", ""), ("ed", "e"), ("ied", "y"), ("ing", ""), ("ing", "e"), ("est", ""))
 
 
-def dictionary_forms(word: str, *, noun: bool = False) -> Iterator[str]:
+def dictionary_forms(word: str) -> Iterator[str]:
     """The word, and then each form under which a dictionary might list it."""
-    yield word
-    for ending, replacement in _NOUN_ENDINGS if noun else _NOUN_ENDINGS + _OTHER_ENDINGS:
-        if word.endswith(ending) and len(word) > len(ending) + 1 and not word.endswith("ss"):
+    yield from singular_forms(word)
+    for ending, replacement in _ENDINGS:
+        if word.endswith(ending) and len(word) > len(ending) + 1:
             yield word.removesuffix(ending) + replacement

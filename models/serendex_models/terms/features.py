@@ -11,9 +11,10 @@ import numpy as np
 
 from serendex_models.errors import InputError
 from serendex_models.terms.english import FUNCTION_WORDS
+from serendex_models.terms.plurals import singular
 from serendex_models.terms.runtime import Floats, Ints
 from serendex_models.terms.segmentation import has_japanese, japanese_pieces
-from serendex_models.terms.words import singular, stem, words
+from serendex_models.terms.words import stem, words
 from serendex_models.text import is_unspaced
 
 _MOST_FEATURES = 200_000

@@ -7,29 +7,29 @@ from typing import Any
 
 import numpy as np
 
-from serendex_models.terms import format_1, stored
+from serendex_models.folder import FORMAT
+from serendex_models.terms import stored
+from serendex_models.terms.earlier_formats import stemmer
 from serendex_models.terms.encoder import Encoder
 from serendex_models.terms.features import NounFeatures, WordFeatures
 from serendex_models.terms.runtime import Floats, Ints, session
-from serendex_models.terms.words import singular, stem
 
 LEAST_KNOWN = 1 / 3
 """No term fits a text of which a smaller share is known words."""
-_LEAST_FIT = 1e-4
+_LEAST_FIT, _NO_FLOOR = 1e-4, -1e9
 
 
 class Predictor:
-    def __init__(self, contents: stored.Contents, *, is_format_1: bool = False) -> None:
-        arrays, names, files = contents.arrays, contents.strings["features"], contents.files
-        self.bias: Floats = arrays["bias"]
-        self.first_unit: Ints = arrays["first_unit"]
-        self._starts: Ints = arrays["direct_starts"].astype(np.int64)
+    def __init__(self, contents: stored.Contents, version: int = FORMAT) -> None:
+        network, files, method = contents.network, contents.files, contents.settings["method"]
+        self.bias, self.first_unit = network.bias, network.first_unit
+        self._starts: Ints = network.direct_starts.astype(np.int64)
         self._sizes = np.diff(self._starts)
-        self._terms, self._weights = arrays["direct_terms"], arrays["direct_weights"]
+        self._terms, self._weights = network.direct_terms, network.direct_weights
         self._features = (
-            WordFeatures(names, arrays["feature_weights"], format_1.stem if is_format_1 else stem)
-            if contents.settings["method"] == "default"
-            else NounFeatures(names, format_1.stem if is_format_1 else singular)
+            WordFeatures(network.features, network.feature_weights, stemmer(method, version))
+            if method == "default"
+            else NounFeatures(network.features, stemmer(method, version))
         )
         self._network = session(files[stored.NETWORK])
         self.encoder = (
@@ -74,9 +74,13 @@ class ConfidenceScale:
     lengths: tuple[float, float] = (1, 2)
     """In characters."""
     scales: tuple[float, float] = (1, 1)
-    floors: tuple[float, float] = (-1e9, -1e9)
+    floors: tuple[float, float] = (_NO_FLOOR, _NO_FLOOR)
     """The best score, prior aside, below which nothing fits."""
     softness: float = 1
+
+    def above_floor(self, best: float, length: int) -> float:
+        """0 for the paper's networks, which have no floor."""
+        return best - self._at(self.floors, length) if self.floors[1] > _NO_FLOOR else 0
 
     def fit(self, best: float, length: int, known: float) -> float:
         """The chance that some term fits. Below one half, the default is to say nothing.

@@ -1,9 +1,9 @@
-"""The files of a terms model. The manifest gives their format."""
+"""The contents of a terms model, and their files. The manifest gives their format."""
 
 import io
 import zlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from itertools import chain
 from typing import Any, Self
 
@@ -11,43 +11,102 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from serendex_models.terms.complete.table import Entry
+from serendex_models.terms.runtime import Floats, Ints
+
 KIND = "terms"
 NETWORK = "network.onnx"
 """From `features`, `values` and, with an encoder, `sentence`, to a score for each output unit."""
 ENCODER, TOKENIZER = "encoder.onnx", "tokenizer.json"
-STRINGS = "strings.json"
-"""`terms` in the order of their keys, a `descriptions` entry for each unit, `features`, and the `words` to
-correct towards. From format 2, a model of documents adds its `pinned` terms, the `valid_words` that need no
-correction, the table's `entries`, and the index's `index_keys` and `index_forms`."""
-ARRAYS = "arrays.npz"
-"""Each term's `first_unit`, `bias` and `popularity`; `feature_weights`; and the direct weights from features
-to terms in compressed rows: `direct_starts`, `direct_terms`, `direct_weights`. Format 2 adds the checksums
-of the texts that were `trained` on and, for a model of documents, the index's `tokens` and `appeal`."""
+STRINGS, ARRAYS = "strings.json", "arrays.npz"
+"""The lists and the arrays of `Network` and `Vocabulary`, each under its field's name, and `trained`."""
 LICENCE = "dictionary-licence.txt"
 """WordNet's, which must go with the definitions."""
 
 
-@dataclass(frozen=True)
-class Contents:
-    """A model as training builds it up. `files` are those other than STRINGS and ARRAYS."""
+@dataclass(frozen=True, kw_only=True)
+class Network:
+    """What goes with the graph: the names of its inputs and outputs, and the weights that bypass it."""
 
+    terms: list[str]
+    """In the order of their keys."""
+    descriptions: list[str]
+    """One for each unit."""
+    features: list[str]
+    words: list[str]
+    """Those that a description is corrected towards, likeliest first."""
+    first_unit: Ints
+    bias: Floats
+    popularity: Floats
+    feature_weights: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    """The paper's features have none."""
+    direct_starts: Ints
+    direct_terms: Ints
+    direct_weights: Floats
+    """These three hold the weights from features to terms, in compressed rows."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vocabulary:
+    """The words of a model's documents, and the owner's own names. A model of a glossary has none."""
+
+    index_keys: list[str]
+    index_forms: list[str]
+    tokens: Ints
+    appeal: Floats
+    """These four are the arguments of `WordIndex`."""
+    entries: list[Entry]
+    pinned: list[str]
+    """The glossary's terms."""
+    valid_words: list[str]
+    """The dictionary's words."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contents:
     settings: dict[str, Any]
     summary: dict[str, Any]
-    strings: dict[str, Any]
-    arrays: dict[str, Any]
+    network: Network
     files: dict[str, bytes]
+    """Those other than STRINGS and ARRAYS."""
+    vocabulary: Vocabulary | None = None
+    trained: NDArray[np.uint32] = field(default_factory=lambda: checksums([]))
+    """The checksums of the texts that it learnt from."""
 
     @classmethod
     def parse(
         cls, settings: Mapping[str, Any], summary: Mapping[str, Any], files: Mapping[str, bytes]
     ) -> Self:
-        arrays = dict(np.load(io.BytesIO(files[ARRAYS])))
-        return cls(dict(settings), dict(summary), orjson.loads(files[STRINGS]), arrays, dict(files))
+        values = {**np.load(io.BytesIO(files[ARRAYS])), **orjson.loads(files[STRINGS])}
+        if has_vocabulary := "entries" in values:
+            values["entries"] = list(map(Entry._make, values["entries"]))
+
+        def part(kind: Any) -> Any:
+            return kind(**{each.name: values[each.name] for each in fields(kind) if each.name in values})
+
+        return cls(
+            settings=dict(settings),
+            summary=dict(summary),
+            network=part(Network),
+            files=dict(files),
+            vocabulary=part(Vocabulary) if has_vocabulary else None,
+            trained=values.get("trained", checksums([])),
+        )
 
     def all_files(self) -> dict[str, bytes]:
+        values = {
+            **vars(self.network),
+            **(vars(self.vocabulary) if self.vocabulary else {}),
+            "trained": self.trained,
+        }
+        strings = {name: value for name, value in values.items() if isinstance(value, list)}
         buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **self.arrays)
-        return {**self.files, STRINGS: orjson.dumps(self.strings), ARRAYS: buffer.getvalue()}
+        np.savez(
+            buffer,
+            allow_pickle=False,
+            **{name: value for name, value in values.items() if isinstance(value, np.ndarray)},
+        )
+        return {**self.files, STRINGS: orjson.dumps(strings, default=tuple), ARRAYS: buffer.getvalue()}
 
 
 def checksum(text: str) -> np.uint32:

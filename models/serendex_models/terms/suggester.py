@@ -1,6 +1,7 @@
 """Suggests what to search for, as a user types. It needs onnxruntime, and no torch."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,26 +11,31 @@ from more_itertools import chunked
 
 from serendex_models import folder
 from serendex_models.sampling import as_texts, refuse_lone_string
-from serendex_models.terms import format_1, stored
-from serendex_models.terms.blocking import Blocklist
-from serendex_models.terms.complete.completer import Candidates, Completer
-from serendex_models.terms.complete.index import WordIndex
-from serendex_models.terms.complete.spelling import Speller
-from serendex_models.terms.complete.table import Entry, PrefixTable, entries_of_name
-from serendex_models.terms.complete.tokens import WORD, lower
+from serendex_models.terms import stored
+from serendex_models.terms.blocking import Blocklist, adds_offence
+from serendex_models.terms.complete.table import entries_of_name
+from serendex_models.terms.earlier_formats import listed_as, migrated
 from serendex_models.terms.encoder import Encoder
+from serendex_models.terms.listing import Typed, allowed, listed
+from serendex_models.terms.lookup import Lookup, stored_index
 from serendex_models.terms.predictor import Predictor
-from serendex_models.terms.ranking import CLOSE_SECOND, Description, Ranking, TermRanker
+from serendex_models.terms.ranking import Description, Ranking, TermRanker
+from serendex_models.terms.reading import intent
+from serendex_models.terms.reading.language import Language
+from serendex_models.terms.reading.result import Reading
+from serendex_models.terms.reading.synonyms import parse_solr
+from serendex_models.terms.reading.tokens import phrase_key
 from serendex_models.terms.runtime import on_all_cores
-from serendex_models.terms.suggestion import Kind, Suggestion, check_limits, shortlist, with_confidence
+from serendex_models.terms.suggestion import Suggestion, check_limits, shortlist
 from serendex_models.terms.words import clean
 
-_REPEATS_THE_TEXT = 0.1
-"""Beside predictions, the text as it was typed is worth this share of its confidence."""
-_UNSUPPORTED_CORRECTION = 0.5
-"""The confidence of a correction that finds no document."""
-_LEFT_AS_TYPED = 0.05
-"""The weight, in documents, of the chance that real words which find nothing are the ones meant."""
+_TERMS_OF_A_READING = 10
+_SURELY_KEYWORDS, _MAY_BE_KEYWORDS = 0.9, 0.3
+"""From the first chance on, the network is not asked. Below the second, completions need a document."""
+_DOCUMENTS_OF_A_QUERY = 5
+"""A text that this many documents have is no description; nor with one, while it is mid-word or misspelt."""
+_TERM_IN_FULL = 0.95
+"""The chance that a whole word is the start of a glossary's term, and does not describe another."""
 _TEXTS_OF_A_TASK, _TASKS_AHEAD = 128, 16
 
 
@@ -53,51 +59,57 @@ class Suggester:
         self.settings, self.summary, self._files = settings, summary, files
         self.id = manifest.id if manifest else folder.content_id(stored.KIND, settings, files)
         self._format = manifest.format if manifest else folder.FORMAT
-        contents = stored.Contents.parse(settings, summary, files)
-        strings = contents.strings
-        self.terms: list[str] = strings["terms"]
-        self._pinned = frozenset(strings.get("pinned", ()) if settings["mined"] else self.terms)
-        self._descriptions: list[str] = strings["descriptions"]
-        self._predictor = Predictor(contents, is_format_1=self._format == 1)
-        firsts = (self._descriptions[unit] for unit in self._predictor.first_unit.tolist())
+        contents = migrated(stored.Contents.parse(settings, summary, files), self._format)
+        network, vocabulary = contents.network, contents.vocabulary
+        self.terms: list[str] = network.terms
+        self._descriptions, self._trained = network.descriptions, contents.trained
+        self._pinned = frozenset(vocabulary.pinned if vocabulary else self.terms)
+        self._predictor = Predictor(contents, self._format)
+        firsts = (self._descriptions[unit] for unit in network.first_unit.tolist())
         self._first_descriptions = dict(zip(self.terms, firsts, strict=True))
-        self._speller = (
-            Speller(strings["words"], listed_as=format_1.listed_as)
-            if self._format == 1
-            else Speller(strings["words"], strings.get("valid_words", ()))
+        self.ranker = TermRanker(contents, self._predictor, self._pinned)
+        weighed = zip(self.terms, network.popularity.tolist(), strict=True)
+        entries = (
+            vocabulary.entries
+            if vocabulary
+            else [entry for term, weight in weighed for entry in entries_of_name(term, weight, pinned=True)]
         )
-        self._ranker = TermRanker(contents, self._predictor, self._speller, self._pinned)
-        entries, index = _completions(contents)
-        self._table = PrefixTable(entries)
-        self._completer = Completer(self._table, index, self._speller)
-        self._trained = (
-            contents.arrays["trained"] if self._format > 1 else stored.checksums(self._descriptions)
+        language = Language(
+            network.words, vocabulary.valid_words if vocabulary else (), listed_as(self._format)
         )
-        self.block([])
+        index, uncomposed = stored_index(vocabulary, entries)
+        self.lookup = Lookup(index, language, entries, (), uncomposed)
+        self._blocklist = Blocklist()
 
     @staticmethod
-    def load(path: folder.Location, *, blocked: Iterable[str] = ()) -> "Suggester":
+    def load(
+        path: folder.Location, *, blocked: Iterable[str] = (), synonyms: Iterable[str] = ()
+    ) -> "Suggester":
         """Open a saved model.
 
         Args:
             path: The model's folder.
             blocked: Terms never to suggest, as for `block`.
+            synonyms: Lines in Solr's format: `couch, sofa` or `ps4 => playstation 4`.
 
         Returns:
             The model, which no longer needs its folder.
 
         Raises:
             ModelError: The folder holds no terms model, a damaged one, or one from a newer Serendex.
-            InputError: `blocked` is one string.
+            InputError: `blocked` or `synonyms` is one string, or a line of synonyms is no rule.
         """
+        refuse_lone_string(synonyms, "synonyms")
         manifest = folder.read(path, stored.KIND)
         files = {name: (Path(path) / name).read_bytes() for name in manifest.files}
         suggester = Suggester(manifest.settings, manifest.summary, files, manifest)
         suggester.block(blocked)
+        if pairs := list(parse_solr(synonyms)):
+            suggester.lookup = replace(suggester.lookup, synonyms=pairs)
         return suggester
 
     def save(self, path: folder.Location) -> None:
-        """Write the model, without its blocked terms.
+        """Write the model, without its blocked terms and its loaded synonyms.
 
         Args:
             path: A new or empty folder, or one with a model, which is replaced in one step.
@@ -125,8 +137,7 @@ class Suggester:
         """
         refuse_lone_string(terms, "blocked")
         self._blocklist = blocklist = Blocklist(terms)
-        self._completer.block(blocklist)
-        self._ranker.block(self._is_blocked if blocklist else None)
+        self.ranker.block(self._is_blocked if blocklist else None)
 
     def suggest(self, text: str, *, top: int = 5, min_confidence: float | None = None) -> list[Suggestion]:
         """Complete, correct and understand a text, and rank the three together.
@@ -164,11 +175,29 @@ class Suggester:
             InputError: As for `suggest`.
         """
         check_limits(top, min_confidence)
-        text = clean(text)
-        matches = self._completer.complete(text, top)
-        if self._as_description(text, matches, guess=min_confidence is not None):
-            return None
-        return shortlist(self._completed(matches, 1, top), top, min_confidence)
+        typed = self._typed(clean(text), top, guess=min_confidence is not None)
+        return None if typed.description else self._listed(typed, Ranking(), top, min_confidence)
+
+    def read(self, text: str) -> Reading:
+        """What a finished query may mean besides its own words. `search` and `rewrite` start from this.
+
+        Args:
+            text: The query.
+
+        Returns:
+            Its other spellings and its corrections and, if it is a description, the terms that it describes.
+        """
+        reading = self.lookup.reader.read(text)
+        corrections = tuple(one for one in reading.corrections if not self._withholds(text, one.text))
+        typed = self._typed(clean(text).rstrip() + " ", 1, guess=False)
+        [ranking] = self.ranker.rank([typed.description], _TERMS_OF_A_READING, guess=False)
+        terms = shortlist(self._predictions(text, ranking), _TERMS_OF_A_READING, None)
+        return replace(
+            reading,
+            corrections=corrections,
+            terms=tuple(terms),
+            described=typed.unnamed * ranking.described if terms else 0,
+        )
 
     def correct(self, text: str) -> Suggestion | None:
         """Correct the spelling of a finished query, without the network.
@@ -179,17 +208,8 @@ class Suggester:
         Returns:
             The whole text as corrected, or None if it is likeliest right as it is.
         """
-        text = clean(text).strip()
-        if readings := self._completer.readings(text):
-            weight, corrected, reading = max(readings, key=lambda each: each[0])
-            confidence = weight / (sum(each[0] for each in readings) + _LEFT_AS_TYPED * reading.doubtful)
-            if reading.doubtful and confidence < 0.5:
-                return None
-        else:
-            corrected, confidence = self._speller.correct(text + " ")[0].strip(), _UNSUPPORTED_CORRECTION
-        if _letters(corrected) == _letters(text) or self._is_blocked(corrected):
-            return None
-        return Suggestion.of_kind("correction", corrected, confidence)
+        corrected = self.lookup.reader.read(text).corrected()
+        return corrected if corrected and not self._withholds(text, corrected.term) else None
 
     def predict(self, text: str, *, top: int = 5, min_confidence: float | None = None) -> list[Suggestion]:
         """The terms that a finished text describes, without completions or corrections.
@@ -207,9 +227,9 @@ class Suggester:
         """
         check_limits(top, min_confidence)
         guess = min_confidence is not None
-        description = self._ranker.read(clean(text).rstrip() + " ", guess=guess)
-        [ranking] = self._ranker.rank([description], top, guess=guess)
-        return shortlist(ranking.predictions, top, min_confidence)
+        description = self.ranker.read(clean(text).rstrip() + " ", self.lookup.reader, guess=guess)
+        [ranking] = self.ranker.rank([description], top, guess=guess)
+        return shortlist(self._predictions(text, ranking), top, min_confidence)
 
     def suggest_all(
         self, texts: Iterable[str], *, top: int = 5, min_confidence: float | None = None
@@ -246,14 +266,18 @@ class Suggester:
         return list(zip(terms.tolist(), self._descriptions, strict=True))
 
     def phrases(self) -> dict[str, float]:
-        """The whole suggestions that the model keeps for completion. It composes others as they are typed.
+        """The words, terms and names that the model has for completion. It composes others as they are typed.
 
         Returns:
             Each with its weight, which grows with the documents and searches that have it.
         """
-        return {
-            entry.text: entry.weight for entry in sorted(self._table.entries, key=lambda entry: entry.weight)
-        }
+        index, uncomposed = self.lookup.index, self.lookup.uncomposed
+        weights = (index.word_counts * index.prior**2 * index.shown).tolist()
+        words = zip(index.keys, index.forms, weights, strict=True)
+        found = {form: weight for key, form, weight in words if weight and key not in uncomposed}
+        for term in self.terms:
+            found.setdefault(term, index.count(phrase_key(term).split()))
+        return found | {entry.text: entry.weight for entry in self.lookup.entries if entry.key == entry.name}
 
     def was_trained_on(self, text: str) -> bool:
         """Whether a document or description was among those that the model learnt from.
@@ -275,66 +299,57 @@ class Suggester:
     def _is_blocked(self, text: str) -> bool:
         return bool(self._blocklist) and self._blocklist.blocks(text, pinned=text in self._pinned)
 
+    def _withholds(self, typed: str, suggestion: str) -> bool:
+        return self._is_blocked(suggestion) or adds_offence(typed, suggestion)
+
+    def _predictions(self, text: str, ranking: Ranking) -> list[Suggestion]:
+        return [
+            one for one in ranking.predictions if one.term in self._pinned or not adds_offence(text, one.term)
+        ]
+
     def _suggest(
         self, texts: Sequence[str], top: int, min_confidence: float | None
     ) -> list[list[Suggestion]]:
-        guess, texts = min_confidence is not None, list(map(clean, texts))
-        matches = [self._completer.complete(text, top) for text in texts]
-        descriptions = [self._as_description(*each, guess=guess) for each in zip(texts, matches, strict=True)]
-        rankings = self._ranker.rank(descriptions, top, guess=guess)
-        return [
-            shortlist(self._merged(*each, top), top, min_confidence)
-            for each in zip(texts, matches, rankings, strict=True)
-        ]
+        guess = min_confidence is not None
+        every = [self._typed(clean(text), top, guess=guess) for text in texts]
+        rankings, lists = self.ranker.rank([typed.description for typed in every], top, guess=guess), []
+        for typed, ranking in zip(every, rankings, strict=True):
+            if typed.description and not ranking.fit:
+                [ranking] = self.ranker.rank([self._without_unfinished_word(typed.text)], top, guess=guess)
+            lists.append(self._listed(typed, ranking, top, min_confidence))
+        return lists
 
-    def _as_description(self, text: str, matches: Candidates, *, guess: bool) -> Description | None:
-        return self._ranker.read(text, guess=guess) if matches.query_chance < 1 else None
+    def _listed(
+        self, typed: Typed, ranking: Ranking, top: int, min_confidence: float | None
+    ) -> list[Suggestion]:
+        ranking = ranking._replace(predictions=self._predictions(typed.text, ranking))
+        found = listed(typed, ranking, self._first_descriptions, guess=min_confidence is not None)
+        return shortlist(found, top, min_confidence)
 
-    def _merged(self, text: str, matches: Candidates, ranking: Ranking, top: int) -> list[Suggestion]:
-        """Completions and predictions in one list, weighed by the chance that the text is a query."""
-        if not ranking.fit:
-            return self._completed(matches, 1, top)
-        described = 1 - matches.query_chance
-        found = {
-            one.term.lower(): one for one in self._completed(matches, 1 - described * ranking.fit, top + 1)
-        }
-        if (same := found.get(typed := lower(text).strip())) and same.term not in self._pinned:
-            found[typed] = with_confidence(same, same.confidence * _REPEATS_THE_TEXT)
-        for one in ranking.predictions:
-            twin = found.get(one.term.lower())
-            confidence = one.confidence * described + (twin.confidence if twin else 0)
-            found[one.term.lower()] = with_confidence(twin or one, confidence)
-        return sorted(found.values(), key=lambda one: -one.confidence)
+    def _typed(self, text: str, top: int, *, guess: bool) -> Typed:
+        reader, keys = self.lookup.reader, phrase_key(text).split()
+        matches = allowed(self.lookup.completer.complete(text, top), partial(self._withholds, text), top)
+        in_full = bool(matches) and phrase_key(matches[0].text) == " ".join(keys)
+        if not self.settings["mined"]:
+            named = sum(match.chance for match in matches)
+            if named > 0.5 and (in_full or len(keys[-1]) < 3 or not reader.language.knows(keys[-1])):
+                return Typed(text, matches)
+            return Typed(
+                text, matches, self.ranker.read(text, reader, guess=guess), 1 - _TERM_IN_FULL * named
+            )
+        if matches and (len(keys) == 1 or matches[0].documents >= (_DOCUMENTS_OF_A_QUERY if in_full else 1)):
+            return Typed(text, matches)
+        description = self.ranker.read(text, reader, guess=guess)
+        keywords = intent.chance("keywords", description.wording) if description else 0
+        matches = [match for match in matches if match.documents or keywords >= _MAY_BE_KEYWORDS]
+        return Typed(text, matches, description if keywords < _SURELY_KEYWORDS or guess else None)
 
-    def _completed(self, matches: Candidates, share: float, top: int) -> list[Suggestion]:
-        """The best matches, which between them have this `share` of the confidence."""
-        found: list[Suggestion] = []
-        least_correction = 0.0
-        for weight, text, reading, _ in matches.ranked():
-            if len(found) == top:
-                break
-            if self._is_blocked(text):
-                least_correction = max(least_correction, weight * CLOSE_SECOND)
-            elif reading.chance == 1 or weight >= least_correction:
-                kind: Kind = "completion" if reading.chance == 1 else "correction"
-                confidence = min(share * weight / matches.total, 1)
-                found.append(
-                    Suggestion.of_kind(kind, text, confidence, self._first_descriptions.get(text, ""))
-                )
-        return found
-
-
-def _completions(contents: stored.Contents) -> tuple[Iterable[Entry], WordIndex | None]:
-    strings, arrays = contents.strings, contents.arrays
-    if "entries" in strings:
-        index = WordIndex(strings["index_keys"], strings["index_forms"], arrays["tokens"], arrays["appeal"])
-        return map(Entry._make, strings["entries"]), index
-    if contents.settings["mined"]:
-        return format_1.mined_completions(strings["terms"], arrays["popularity"], strings["descriptions"])
-    weighed = zip(strings["terms"], arrays["popularity"].tolist(), strict=True)
-    return (entry for term, weight in weighed for entry in entries_of_name(term, weight, pinned=True)), None
-
-
-def _letters(text: str) -> list[str]:
-    """The words with their accents, without letter case or punctuation."""
-    return WORD.findall(lower(text))
+    def _without_unfinished_word(self, text: str) -> Description | None:
+        """The start of a word can be another word, which would empty the list for a keystroke or two."""
+        start, _, last = text.rpartition(" ")
+        reader = self.lookup.reader
+        return (
+            self.ranker.read(start + " ", reader, guess=False)
+            if last and reader.language.may_go_on(phrase_key(last))
+            else None
+        )

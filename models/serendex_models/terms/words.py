@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from Stemmer import Stemmer
 
+from serendex_models.terms.plurals import singular
 from serendex_models.text import is_unspaced, normalise
 
 MAX_CHARACTERS = 2_000
@@ -40,13 +41,6 @@ def stem(word: str) -> str:
     """The Snowball stem. Snowball alone leaves the s of "cpus" and "tvs"."""
     stemmed: str = Stemmer("english", 0).stemWord(word)  # A new one each time, as threads cannot share it.
     return stemmed[:-1] if len(stemmed) > 2 and stemmed[-1] == "s" != stemmed[-2] else stemmed
-
-
-@lru_cache(200_000)
-def singular(word: str) -> str:
-    """What a noun shares with its plural alone. A stem would also join "dress" and "dressing"."""
-    stemmed, trunk = stem(word), word.rstrip("seiy")
-    return stemmed if stemmed.rstrip("seiy") == trunk else trunk
 
 
 def singulars(text: str) -> tuple[str, ...]:

@@ -23,6 +23,23 @@ _SHOWN_CHARACTERS = 200
 log = logging.getLogger("serendex")
 
 
+def _load_terms(_context: click.Context, _option: click.Parameter, folder: Path | None) -> Any:
+    if folder:
+        from serendex_models.terms.suggester import Suggester
+
+        return Suggester.load(folder)
+    return None
+
+
+_terms_option = click.option(
+    "--terms",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    callback=_load_terms,
+    help="A terms model, which reads sizes, misspellings and descriptions.",
+)
+
+
 def _finds_hits(*, needs_model: bool) -> Command:
     """Adds the options that the three searches share, passes them on as arguments, and prints the hits."""
 
@@ -71,36 +88,36 @@ def _finds_hits(*, needs_model: bool) -> Command:
     default=STRENGTH,
     help="Higher lifts more; 0 is the plain search; below 0, ordinary hits first.",
 )
+@_terms_option
 @click.option(
-    "--terms",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="A terms model, which rescues a misspelt or descriptive TEXT.",
+    "--partial/--no-partial",
+    default=None,
+    help="Also list the documents with only some of the words. [default: if under ten have all]",
 )
-@click.option("--partial", is_flag=True, help="Also list the documents with only some of the words.")
 @_finds_hits(needs_model=False)
-def search(terms: Path | None, **arguments: Any) -> "Results":
+def search(**arguments: Any) -> "Results":
     """Search an index, with a few surprises placed among the first ten hits."""
     from serendex.query.search import search
 
-    if terms:
-        from serendex_models.terms.suggester import Suggester
-
-        arguments["terms"] = Suggester.load(terms)
     found = search(**arguments)
+    if found.missing:
+        log.info("No document has %s.", plain(", ".join(found.missing)))
     if found.rescue:
         log.info(
             "Showing results for %s. Leave out --terms for your own words.",
             plain(", ".join(found.rescue.terms)),
         )
-    elif found.hits and not (found.all_words or arguments["partial"]):
-        log.info("Few or no documents have all the words, so those with some are listed.")
+    if found.did_you_mean:
+        log.info("Did you mean %s?", plain(found.did_you_mean))
+    if any(hit.near for hit in found.hits) and not (found.rescue and found.rescue.kind == "terms"):
+        log.info("Documents with all the words: %s. Those with some follow.", f"{found.with_all_words:,}")
     return found
 
 
 @click.command()
 @click.option("--text", default="", help="Words that the documents must all hold.")
 @click.option("--seed", type=int, help="Each seed gives another selection. [default: the most surprising]")
+@_terms_option
 @_finds_hits(needs_model=True)
 def discover(**arguments: Any) -> "Results":
     """List surprising documents, spread across topics."""

@@ -33,7 +33,7 @@ _OTHER_RANKING_QUERIES = (
     "sparse_vector",
 )
 # For each compound query, the parts whose scores it passes on.
-_SCORING_PARTS = {
+SCORING_PARTS = {
     "bool": ("must", "should"),
     "boosting": ("positive",),
     "dis_max": ("queries",),
@@ -57,7 +57,7 @@ def scoring_queries(query: Mapping[str, Any] | None) -> Iterator[tuple[str, Any]
     """The kind and settings of a query, and of each query inside it that adds to the score."""
     for kind, settings in (query or {}).items():
         yield kind, settings
-        for key in _SCORING_PARTS.get(kind, ()):
+        for key in SCORING_PARTS.get(kind, ()):
             for part in as_list(settings.get(key)):
                 yield from scoring_queries(part)
 
@@ -82,7 +82,7 @@ def all_words_filter(query: Mapping[str, Any] | None) -> Clause | None:
     kind, settings = next(iter(query.items()))
     if _is_full_text(kind, settings):
         return _requiring_all_words(kind, settings)
-    for key in _SCORING_PARTS.get(kind, ()):  # A bool query's `should` counts only if `must` has no words.
+    for key in SCORING_PARTS.get(kind, ()):  # A bool query's `should` counts only if `must` has no words.
         parts = [found for part in as_list(settings.get(key)) if (found := all_words_filter(part))]
         if not parts:
             continue

@@ -1,11 +1,11 @@
 """`boost`: rewrite a search body so that surprising documents rise.
 
-`_rewrite` picks the cheapest form that the body allows: a rescore step, a wrapper around the query, or either
-of those inside a retriever. The clauses themselves come from `serendex_indexer.multiplier`.
+`_add_boost` picks the cheapest form that the body allows: a rescore step, a wrapper around the query, or
+either of those inside a retriever. The clauses themselves come from `serendex_indexer.multiplier`.
 """
 
 from collections.abc import Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from serendex.query.bodies import (
     PINNING_QUERIES,
@@ -19,11 +19,10 @@ from serendex.query.bodies import (
     sorts_by_score,
     sorts_by_score_alone,
 )
+from serendex.query.editing import Search, edited
 from serendex_indexer.fields import PREFIX
 from serendex_indexer.multiplier import STRENGTH, Boost, Clause, Form, boosted_query, is_boost_step
 from serendex_models.errors import InputError
-
-Search = TypeVar("Search")
 
 # Each of these is an error beside `rescore`, or pages by a cursor that a rescore would invalidate.
 _NO_RESCORE = ("sort", "search_after", "collapse", "pit", "slice")
@@ -60,45 +59,22 @@ def boost(
         InputError: An option is out of range, the body is malformed, or boosting would change an aggregation.
     """
     settings = Boost(strength, prefix, form)
-    if isinstance(body, Mapping):
-        return cast(Search, _boosted_copy(body, settings, exhaustive))
-    if not hasattr(body, "update_from_dict"):
-        raise InputError(
-            f'a search body is a dict such as {{"query": ...}} or a dsl Search, not {type(body).__name__}'
-        )
-    return cast(Search, _boosted_dsl(body, settings, exhaustive))
+    return edited(body, lambda copy: _boosted(copy, settings, exhaustive))
 
 
-def _boosted_dsl(search: Any, boost: Boost, exhaustive: bool) -> Any:
-    before = search.to_dict()
-    after = _boosted_copy(before, boost, exhaustive)
-    clone = search.extra()
-    changed = {key: value for key, value in after.items() if before.get(key) != value}
-    # The dsl's extras override everything else, and it has no public way to drop one.
-    for key in changed.keys() | (before.keys() - after.keys()):
-        clone._extra.pop(key, None)
-    return clone.update_from_dict(changed)
+def _boosted(body: Body, boost: Boost, exhaustive: bool) -> Body:
+    body = dict(_unboosted(body, boost.prefix))
+    if "rank" in body:
+        raise InputError('a top-level "rank" cannot be boosted; write the same search with an rrf retriever')
+    if boost.strength != 0 and body.get("size") != 0 and sorts_by_score(body.get("sort")):
+        _add_boost(body, boost, exhaustive)
+    return body
 
 
-def _boosted_copy(body: Mapping[str, Any], boost: Boost, exhaustive: bool) -> Body:
-    try:
-        copy: Body = _unboosted_copy(body, boost.prefix)
-        _check_shape(copy)
-        if boost.strength != 0 and copy.get("size") != 0 and sorts_by_score(copy.get("sort")):
-            _rewrite(copy, boost, exhaustive)
-    except (AttributeError, KeyError, StopIteration, TypeError) as error:
-        raise InputError(
-            f"the search body is malformed ({error!r}); send it unboosted, and the engine will say where"
-        ) from error
-    return copy
-
-
-def _unboosted_copy(value: Any, prefix: str) -> Any:
-    """A deep copy without any earlier boost. As in the clients, dsl objects such as `Q(...)` become dicts."""
-    if hasattr(value, "to_dict"):
-        value = value.to_dict()
-    if isinstance(value, list | tuple):
-        return [_unboosted_copy(item, prefix) for item in value]
+def _unboosted(value: Any, prefix: str) -> Any:
+    """Without any earlier boost."""
+    if isinstance(value, list):
+        return [_unboosted(item, prefix) for item in value]
     if not isinstance(value, Mapping):
         return value
     copy = dict(value)
@@ -107,23 +83,14 @@ def _unboosted_copy(value: Any, prefix: str) -> Any:
         del copy["rescore"]
         if kept:
             copy["rescore"] = kept if len(kept) > 1 else kept[0]
-    copy = {key: _unboosted_copy(item, prefix) for key, item in copy.items()}
+    copy = {key: _unboosted(item, prefix) for key, item in copy.items()}
     match copy:
         case {"rescorer": {"retriever": retriever, **others}} if "rescore" not in others:
             return retriever
     return boosted_query(copy, prefix) or copy
 
 
-def _check_shape(body: Body) -> None:
-    if not isinstance(body.get("query") or {}, Mapping):
-        raise InputError('"query" must be an object such as {"match": {"title": "chips"}}')
-    if clause := next((key for key in ("bool", "match", "match_all", "multi_match") if key in body), None):
-        raise InputError(f'boost takes a whole search body; put the {clause} query inside {{"query": ...}}')
-    if "rank" in body:
-        raise InputError('a top-level "rank" cannot be boosted; write the same search with an rrf retriever')
-
-
-def _rewrite(body: Body, boost: Boost, exhaustive: bool) -> None:
+def _add_boost(body: Body, boost: Boost, exhaustive: bool) -> None:
     if list(body.get("retriever") or ()) == ["knn"] and not body.get("collapse"):
         # A lone knn retriever is the top-level `knn` by another name, and that one can be rescored.
         body["knn"] = body.pop("retriever")["knn"]

@@ -2,19 +2,26 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from math import hypot
+from typing import TYPE_CHECKING
 
 from serendex.query.bodies import Body, as_list
 from serendex.query.duplicates import distinct
-from serendex.query.results import Filter, Hit, Results, Source, fetch, paging, these_documents
+from serendex.query.results import Filter, Hit, Results, Source, count_each, fetch, paging, these_documents
+from serendex.query.rewrite import check_terms
 from serendex.query.similar import topics_of
 from serendex.query.target import Fields, Target, locate
+from serendex.query.understanding import exact_filter, understand
 from serendex_indexer.cluster.connection import Client, Cluster
 from serendex_indexer.cluster.reading import has_sequence_numbers
 from serendex_indexer.fields import source_fields, text_matches, values_of
 from serendex_indexer.multiplier import Clause, rescore_step
 from serendex_models.errors import ClusterError, InputError
+
+if TYPE_CHECKING:
+    from serendex_models.terms.suggester import Suggester
 
 MAX_SIZE = 100
 # The top twentieth of a catalogue. Just below it, about a quarter of the judged foods are real surprises.
@@ -53,6 +60,7 @@ def discover(
     seed: int | None = None,
     source: Source = True,
     prefix: str | None = None,
+    terms: "Suggester | None" = None,
 ) -> Discoveries:
     """Pick documents with a surprise of 0.95 or more that are unlike each other in topics and in text.
 
@@ -70,6 +78,7 @@ def discover(
             most surprising come first.
         source: True for each hit's whole source, False for none, or a list of fields.
         prefix: The prefix of the surprise fields. By default, the installed one.
+        terms: A terms model, with which `text` is understood as in `search`.
 
     Returns:
         A page of picks, which is short or empty where too few documents qualify.
@@ -84,8 +93,7 @@ def discover(
     cluster, target = locate(client, index, fields, prefix)
     filters = [{"range": {f"{target.prefix}.score": {"gte": MIN_SURPRISE}}}, *as_list(filter)]
     if text.strip():
-        matcher = target.matcher
-        filters.append(matcher.all_words(text) if matcher.lexical else matcher.any_word(text))
+        filters.append(_about(cluster, target, text, terms, filter))
     end = offset + size
     candidates = _candidates(cluster, target, filters, seed, first=end * _CANDIDATES_PER_PICK)
     current = (hit for hit in candidates if _score_is_current(hit, target))
@@ -95,6 +103,17 @@ def discover(
     return Discoveries(
         len(picks[:end]), not more, _with_sources(cluster, target, picks[offset:end], source), more
     )
+
+
+def _about(cluster: Cluster, target: Target, text: str, terms: "Suggester | None", filter: Filter) -> Clause:
+    """The documents that `search` takes for what the text asks for."""
+    matcher = target.matcher
+    if not (terms and matcher.lexical):
+        return matcher.all_words(text) if matcher.lexical else matcher.any_word(text)
+    check_terms(terms)
+    reading, count = terms.read(text), partial(count_each, cluster, target, filter=filter)
+    [total] = count([exact := exact_filter(reading, matcher)])
+    return exact if total else understand(reading, total, matcher, count).wanted(matcher)
 
 
 def _candidates(

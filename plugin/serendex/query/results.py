@@ -32,6 +32,7 @@ class Hit:
         source: The part of its `_source` that was asked for.
         lifted: Whether `search` brought it here for its surprise.
         highlight: The fragments of each field, if the search body asked for them.
+        near: Whether it lacks some of the words of a `search` for a text.
     """
 
     id: str
@@ -42,6 +43,7 @@ class Hit:
     source: dict[str, Any]
     lifted: bool = False
     highlight: dict[str, list[str]] = field(default_factory=dict)
+    near: bool = False
 
     @property
     def text(self) -> str:
@@ -112,6 +114,12 @@ def fetch_all(
     """`fetch` for several bodies in one request."""
     sent = [with_hit_fields(target, with_source(body, source)) for body in bodies]
     return [_results(reply, target) for reply in search_all(cluster, target.index, sent)]
+
+
+def count_each(cluster: Cluster, target: Target, queries: Sequence[Clause], filter: Filter) -> list[int]:
+    """In one request. A search for each is faster than one aggregation, as the engine caches each count."""
+    bodies = [{"query": filtered(query, filter), "size": 0, "track_total_hits": True} for query in queries]
+    return [read_total(reply)[0] for reply in search_all(cluster, target.index, bodies)] if bodies else []
 
 
 def search_all(

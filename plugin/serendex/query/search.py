@@ -1,28 +1,38 @@
-"""`search`: run a text or the user's own body with a few surprises placed. A terms model rescues a text."""
+"""`search`: run a text or the user's own body, with a few surprises placed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
-
-from more_itertools import unique_everseen
 
 from serendex.query.bodies import searched_fields
 from serendex.query.placement import Placed, place, plain_body
-from serendex.query.rescue import FEW_HITS, SENTENCE_WORDS, Prediction, Rescue, corrected, predicted
-from serendex.query.results import Filter, Source, fetch_all, filtered, paging, with_source
+from serendex.query.results import (
+    Filter,
+    Source,
+    count_each,
+    fetch_all,
+    filtered,
+    paging,
+    these_documents,
+    with_source,
+)
+from serendex.query.rewrite import check_terms, rewrite
 from serendex.query.target import Fields, Target, field_names, locate
-from serendex_indexer.cluster import reading
+from serendex.query.understanding import Rescue, Understood, exact_filter, ranked, understand
+from serendex.query.widening import searched_terms
 from serendex_indexer.cluster.connection import Client, Cluster, connect
 from serendex_indexer.fields import PREFIX
 from serendex_indexer.matching import Matcher, any_of
 from serendex_indexer.multiplier import STRENGTH, Clause
 from serendex_models.errors import InputError
 from serendex_models.sampling import refuse_lone_string
+from serendex_models.terms.reading.result import Reading
 
 if TYPE_CHECKING:
     from serendex_models.terms.suggester import Suggester
 
-_PAGE = 10  # A sentence should find at least this many documents.
+_PAGE = 10  # Where fewer documents have all the words, the near ones follow.
+_EXACT, _EXACT_LEAD = "all_words", 10_000  # The name of a clause, and a score above that of any near hit.
 
 
 @dataclass(frozen=True)
@@ -30,12 +40,18 @@ class Matches(Placed):
     """The results of `search`.
 
     Attributes:
-        all_words: Whether every hit holds all the words of what was searched for. False for a `body`.
-        rescue: What was searched for in place of the text, or None if the text itself was.
+        all_words: Whether every hit holds all the words. The others are `near`. False for a `body`.
+        rescue: What found the hits, where the text's own words could not.
+        with_all_words: How many documents hold all the words, after a spelling rescue the corrected ones.
+        missing: The words that no document holds.
+        did_you_mean: A correction that finds more, of words that some document holds as typed.
     """
 
     all_words: bool
     rescue: Rescue | None = None
+    with_all_words: int = 0
+    missing: tuple[str, ...] = ()
+    did_you_mean: str | None = None
 
 
 def search(
@@ -53,12 +69,11 @@ def search(
     source: Source | None = None,
     prefix: str | None = None,
     terms: "Suggester | None" = None,
-    partial: bool = False,
+    partial: bool | None = None,
 ) -> Matches:
     """Search for a text, or run your own body, with a few surprises placed among the first ten hits.
 
-    A text finds the documents that hold all its words. If there are none, `terms` rescues the search.
-    Failing that, the hits hold some of the words.
+    A text finds the documents that hold all its words. If those are under ten, the near ones follow.
 
     Args:
         client: An Elasticsearch or OpenSearch client, a connection, or a URL.
@@ -75,8 +90,8 @@ def search(
         filter: A query, or a list of them, that the hits of a `text` must also match.
         source: True for each hit's whole source (the default), False for none, or a list of fields.
         prefix: The prefix of the surprise fields. By default, the installed one or, for a `body`, "surprise".
-        terms: A terms model, to correct the spelling or predict the terms that the text describes.
-        partial: Also list the documents that hold only some of the words, after those that hold all.
+        terms: A terms model, which adds other spellings, corrections and the terms that the text describes.
+        partial: True always lists the near hits, and False only where no document holds all the words.
 
     Returns:
         A page of hits, and what was searched for.
@@ -89,45 +104,37 @@ def search(
         raise InputError("give either `text`, the words to search for, or `body`, your own search body")
     page = {key: value for key, value in {"from": offset, "size": size}.items() if value is not None}
     options = page if source is None else with_source(page, source)
-    if terms is not None and not hasattr(terms, "predict"):
-        raise InputError("`terms` must be a terms model; open its folder with Suggester.load")
+    if terms is not None:
+        check_terms(terms)
     if text is None:
-        if filter or partial or terms:
-            raise InputError("`filter`, `partial` and `terms` go with `text`; a `body` has its own query")
+        if filter or partial is not None:
+            raise InputError("`filter` and `partial` go with `text`; a `body` has its own query")
         body = plain_body(body, prefix or PREFIX) | options
         target = index if isinstance(index, Target) else _target_of(body, index, fields, prefix or PREFIX)
+        body = rewrite(body, terms) if terms else body
         placed = place(connect(client), target, body, strength=strength, shelf=shelf)
         return Matches(**vars(placed), all_words=False)
     options |= paging(_PAGE if size is None else size, offset or 0)
     cluster, target = locate(client, index, fields, prefix)
     run = _Search(cluster, target, strength, shelf, options, filter)
     if not text.strip():
-        return run.everything()
+        placed = run.place({"match_all": {}}, track_total_hits=True)
+        return Matches(**vars(placed), all_words=True, with_all_words=placed.total)
     if target.matcher.semantic:  # Such a field finds its hits by meaning, whichever words they hold.
-        return run.any_word(text)
-    found = run.all_words(text)
-    if terms is not None and found.total < FEW_HITS:
-        if correction := corrected(terms, text, found.total, run.count):
-            return run.all_words(correction, Rescue("spelling", (correction,)))
-        if not found.total and (prediction := predicted(terms, text, run.count)):
-            return run.any_term(prediction)
-    if not found.total:
-        return run.any_word(text, some_have_all=False)
-    return run.any_word(text) if partial or run.matched_by_chance(text, found.total) else found
+        among = target.matcher.all_words(text) if target.matcher.lexical else None
+        return Matches(**vars(run.place(target.matcher.all_words_first(text), among)), all_words=False)
+    return run.words(text, terms, partial)
 
 
 def count(
     client: Client, texts: Sequence[str], *, index: str | Target, fields: Fields = None, filter: Filter = None
 ) -> list[int]:
-    """For each text, how many documents hold all its words: the `total` of its search. It is one request."""
+    """For each text, how many documents hold all its words. It is one request."""
     refuse_lone_string(texts, "texts")
     if not texts:
         return []
     cluster, target = locate(client, index, fields, None)
-    # A search for each is faster than one aggregation, as the engine caches each count by itself.
-    queries = [filtered(target.matcher.all_words(text), filter) for text in texts]
-    bodies = [{"query": query, "size": 0, "track_total_hits": True} for query in queries]
-    return [found.total for found in fetch_all(cluster, target, bodies, source=False)]
+    return count_each(cluster, target, list(map(target.matcher.all_words, texts)), filter)
 
 
 def _target_of(body: Mapping[str, Any], index: str, fields: Fields, prefix: str) -> Target:
@@ -147,58 +154,61 @@ class _Search:
     options: dict[str, Any]
     filter: Filter
 
-    def everything(self) -> Matches:
-        return self._place({"match_all": {}})
-
-    def all_words(self, text: str, rescue: Rescue | None = None) -> Matches:
-        return self._place(self.target.matcher.all_words(text), rescue=rescue)
-
-    def any_word(self, text: str, *, some_have_all: bool = True) -> Matches:
+    def words(self, text: str, terms: "Suggester | None", partial: bool | None) -> Matches:
         matcher = self.target.matcher
-        query = matcher.all_words_first(text) if some_have_all else matcher.any_word(text)
-        among = matcher.all_words(text) if matcher.lexical else None
-        return self._place(query, among, all_words=False)
+        reading = terms.read(text) if terms else Reading.of(text)
 
-    def any_term(self, prediction: Prediction) -> Matches:
-        """The documents of the likeliest terms, ranked by all the predicted terms that they hold.
+        def query(reading: Reading) -> Clause:
+            return ranked(reading, matcher) if terms else matcher.any_word(text)
 
-        Each term's best hit comes right after the first, so that one page shows all the model's guesses.
-        """
-        terms, weights = prediction
-        each = {term: self.target.matcher.all_words(term) for term in weights}
-        evidence = [{"bool": {"must": [each[term]], "boost": weights[term]}} for term in each]
+        def only(exact: Clause, reading: Reading) -> Placed:
+            return self.place(filtered(query(reading), exact), exact, track_total_hits=True)
 
-        def body(among: Sequence[str], size: int) -> dict[str, Any]:
-            query = {"bool": {"should": evidence, "filter": [any_of([each[term] for term in among])]}}
-            return {"query": filtered(query, self.filter), "size": size}
+        def is_enough(total: int) -> bool:
+            return not partial and total >= (_PAGE if partial is None else 1)
 
-        start, end = self.options["from"], self.options["from"] + self.options["size"]
-        bodies = [{**body(terms, end), "track_total_hits": True}, *(body([term], 1) for term in terms)]
-        found, *by_term = fetch_all(self.cluster, self.target, bodies, self.options.get("_source", True))
-        order = [*found.hits[:1], *(hit for best in by_term for hit in best.hits), *found.hits]
-        hits = list(unique_everseen(order, key=lambda hit: (hit.index, hit.id)))[start:end]
-        return Matches(found.total, found.exact, hits, True, Rescue("terms", terms))
+        placed = only(exact_filter(reading, matcher), replace(reading, corrections=(), terms=(), described=0))
+        if is_enough(placed.total) and not reading.likely():
+            return Matches(**vars(placed), all_words=True, with_all_words=placed.total)
+        found = understand(reading, placed.total, matcher, self.count)
+        if not is_enough(found.total):
+            placed = self._with_near(query(found.reading), found)
+        elif found.rescue:
+            placed = only(found.exact, found.reading)
+        return Matches(
+            **vars(placed),
+            all_words=0 < placed.total == found.total,
+            rescue=found.rescue,
+            with_all_words=found.total,
+            missing=found.missing,
+            did_you_mean=found.did_you_mean,
+        )
 
-    def matched_by_chance(self, text: str, hits: int) -> bool:
-        """Whether the text is a sentence whose words a few documents hold, but none as a phrase."""
-        if hits >= _PAGE or len(text.split()) < SENTENCE_WORDS:
-            return False
-        phrase = filtered(self.target.matcher.phrase(text), self.filter)
-        return not reading.count(self.cluster, self.target.index, phrase)
+    def count(self, queries: Sequence[Clause]) -> list[int]:
+        return count_each(self.cluster, self.target, queries, self.filter)
 
-    def count(self, texts: Sequence[str]) -> list[int]:
-        return count(self.cluster, texts, index=self.target, filter=self.filter)
+    def place(self, query: Clause, among: Clause | None = None, **options: Any) -> Placed:
+        body = {"query": filtered(query, self.filter), **self.options, **options}
+        return place(self.cluster, self.target, body, strength=self.strength, among=among, shelf=self.shelf)
 
-    def _place(
-        self,
-        query: Clause,
-        among: Clause | None = None,
-        *,
-        all_words: bool = True,
-        rescue: Rescue | None = None,
-    ) -> Matches:
-        # An exact total equals `count`. For any of the words it would cost a visit to every match.
-        exact = {"track_total_hits": True} if all_words else {}
-        body = {"query": filtered(query, self.filter), **self.options, **exact}
-        placed = place(self.cluster, self.target, body, strength=self.strength, among=among, shelf=self.shelf)
-        return Matches(**vars(placed), all_words=all_words, rescue=rescue)
+    def _with_near(self, query: Clause, found: Understood) -> Placed:
+        """The exact hits, then the best hit of each described term so that one page shows all the guesses."""
+        matcher = self.target.matcher
+        of_terms = [
+            {"query": filtered(filtered(query, matcher.all_words(one.term)), self.filter), "size": 1}
+            for one in searched_terms(found.reading)
+        ]
+        best = fetch_all(self.cluster, self.target, of_terms, source=False) if of_terms else []
+        first = [{"constant_score": {"filter": found.exact, "boost": _EXACT_LEAD, "_name": _EXACT}}]
+        for rank, own in enumerate(best, 2):
+            if own.hits:
+                first.append(
+                    {"constant_score": {"filter": these_documents(own.hits), "boost": _EXACT_LEAD / rank}}
+                )
+        placed = self.place({"bool": {"must": [query], "should": [any_of(first)]}}, found.wanted(matcher))
+        raw = placed.reply["hits"]["hits"]
+        hits = [
+            replace(hit, near=_EXACT not in own.get("matched_queries", ()))
+            for hit, own in zip(placed.hits, raw, strict=True)
+        ]
+        return replace(placed, hits=hits)

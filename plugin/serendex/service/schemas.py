@@ -4,13 +4,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from serendex.query.rescue import Rescue
+from serendex.query.understanding import Rescue
 from serendex.service import settings
 from serendex_indexer.multiplier import STRENGTH
 
 _MAX_ID = 512  # The engines' own limit.
 
 Words = Annotated[str, Field(max_length=settings.MAX_QUERY, description="Plain words, never query syntax.")]
+Understand = Annotated[bool, Field(description="Add other spellings of `q`, its corrections and its terms.")]
 Strength = Annotated[
     float,
     Field(
@@ -43,12 +44,13 @@ class HitsQuery(Parameters):
 class SearchQuery(HitsQuery):
     q: Words = ""
     strength: Strength = STRENGTH
-    rescue: bool = Field(True, description="If `q` finds too little, search its correction or its terms.")
+    rescue: Understand = True
 
 
 class DiscoverQuery(HitsQuery):
     q: Words = ""
     seed: int | None = Field(None, description="Each seed gives another selection.")
+    rescue: Understand = True
 
 
 class SimilarQuery(HitsQuery):
@@ -101,6 +103,7 @@ class HitReply(BaseModel):
     score: float
     surprise: float | None = Field(description="From 0 to 1; null for an unscored document.")
     lifted: bool = Field(False, description="Whether `/search` brought it here for its surprise.")
+    near: bool = Field(description="Whether it lacks some of the words of a search.")
     fields: dict[str, Any]
     clash: Clash | None = None
 
@@ -115,7 +118,10 @@ class SearchReply(HitsReply):
     all_words: bool | None = Field(
         description="Whether every hit holds all the words; null with a semantic field."
     )
-    rescue: Rescue | None = Field(description="What was searched for in place of `q`.")
+    rescue: Rescue | None = Field(description="What found the hits, where the words of `q` could not.")
+    with_all_words: int = Field(description="How many documents hold all the words. They come first.")
+    missing: list[str] = Field(description="The words that no document holds.")
+    did_you_mean: str | None = Field(description="A correction that finds more.")
 
 
 class DiscoverReply(HitsReply):

@@ -32,7 +32,7 @@ export function nameOf(hit, about) {
 }
 
 /** `opened` holds the keys of the hits whose whole text is shown, and `toggled` is called when that changes. */
-function card(hit, place, { about, query, plain, likeLink, opened, toggled }) {
+function card(hit, place, { about, query, plain, marksNear, likeLink, opened, toggled }) {
   const item = template.cloneNode(true);
   const part = (name) => item.querySelector(`.${name}`);
   const key = (item.dataset.key = keyOf(hit));
@@ -61,6 +61,7 @@ function card(hit, place, { about, query, plain, likeLink, opened, toggled }) {
   part("clash").append(...(hit.clash?.names ?? []).flatMap(chip));
   drawSurprise(part("surprise"), hit);
   if (hit.lifted) part("moved").replaceWith(styled("span", "moved up", "lifted"));
+  else if (marksNear && hit.near) part("moved").textContent = "near";
   else if (plain) drawMove(part("moved"), plain.findIndex((other) => keyOf(other) === key), place);
   part("like").href = likeLink(hit);
   part("like").ariaLabel = `More like this: ${nameOf(hit, about)}`;

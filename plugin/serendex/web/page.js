@@ -105,33 +105,36 @@ async function comparison({ q, rescue, like, within, strength, size, plain: plai
     // A search says which hits it lifted. Where the whole order changes, hits are compared with the plain ones.
     const before = like !== null || strength < 0 ? plain.hits : undefined;
     showOnly(heading, summaryOf(boosted, before), "#compared", ...(compared ? ["#dial", "#plain", "#boosted h3"] : []));
-    find("#literal").hidden = !boosted.rescue;
-    find("#literal").href = afresh({ rescue: false });
-    find("#literal").textContent = `Search instead for “${q}”`;
+    const meant = boosted.did_you_mean;
+    find("#instead").hidden = !(meant || boosted.rescue);
+    find("#instead").href = afresh(meant ? { q: meant } : { rescue: false });
+    find("#instead").textContent = meant ? `Did you mean “${meant}”?` : `Search instead for “${q}”`;
     find("#plain-title").textContent = like === null ? "Plain search" : "Nearest";
     find("#boosted-title").textContent = strength < 0 ? "Ordinary first" : "With surprise";
     find("#strength-shown").textContent = `strength ${strength}`;
     if (compared) draw("#plain", { ...plain, hits: plain.hits.slice(0, plainSize ?? size ?? PAGE) }, { query });
-    draw("#boosted", boosted, { query, plain: before });
+    draw("#boosted", boosted, { query, plain: before, marksNear: boosted.with_all_words > 0 });
   };
 }
 
-function summaryOf({ total, exact, hits, all_words }, before = hits) {
+function summaryOf({ total, exact, hits, all_words, with_all_words, missing, rescue }, before = hits) {
+  const partly = with_all_words ? `, ${with_all_words.toLocaleString()} with all the words` : " with only some of the words";
   const lifted = hits.filter((hit) => hit.lifted).length;
   const usual = before.slice(0, hits.length).map(keyOf);
   const entered = hits.filter((hit) => !usual.includes(keyOf(hit))).length;
   return [
     `${total.toLocaleString()}${exact ? "" : "+"} ${total === 1 ? "hit" : "hits"}`,
-    all_words === false ? " with only some of the words" : "",
+    all_words === false && rescue?.kind !== "terms" ? partly : "",
     lifted ? `, ${lifted} lifted for surprise` : "",
     entered ? `, ${entered} new in the top ${hits.length}` : "",
+    missing?.length && rescue?.kind !== "terms" ? `. Nothing has “${missing.join("”, “")}”` : "",
     hits.length === MAX_SIZE && total > MAX_SIZE ? `. The first ${MAX_SIZE} are shown.` : "",
     about.installed === false ? `. ${NO_MODEL}, so they are in the plain order.` : "",
   ].join("");
 }
 
-async function discovery({ q, seed, size }) {
-  const found = await get("discover", { q, size: size ?? DISCOVERED, explain: true, ...(seed === null ? {} : { seed }) });
+async function discovery({ q, rescue, seed, size }) {
+  const found = await get("discover", { q, rescue, size: size ?? DISCOVERED, explain: true, ...(seed === null ? {} : { seed }) });
   return () => {
     const heading = q ? `Surprises among “${q}”` : "Things you would not have searched for";
     const last = found.hits.length ? "These are all the surprises here." : "Nothing surprising here.";
@@ -178,7 +181,7 @@ function showOnly(heading, summary, ...parts) {
   find("#heading").textContent = heading;
   find("#summary").textContent = summary;
   find("#lead").hidden = !heading;
-  for (const part of ["#dial", "#compared", "#plain", "#boosted h3", "#discovered", "#literal", "#notice"]) {
+  for (const part of ["#dial", "#compared", "#plain", "#boosted h3", "#discovered", "#instead", "#notice"]) {
     find(part).hidden = !parts.includes(part);
   }
 }

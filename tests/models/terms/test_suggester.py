@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from serendex_models.errors import InputError, ModelError
-from serendex_models.terms.complete.spelling import Speller
+from serendex_models.terms.reading.language import Language
 from serendex_models.terms.suggester import Suggester
+from serendex_models.terms.train.training import train_terms
 from tests.support.glossary import DESCRIPTIONS, terms_model
 
 STORED = Path(__file__).parents[2] / "stored"
@@ -51,6 +52,23 @@ def test_the_start_of_a_term_completes_it():
 @pytest.mark.parametrize("text", ["", "  \n", "?!", "xqzv kjhwp", "9081726354", "\ud800", "日本語"])
 def test_empty_input_and_gibberish_get_nothing_even_when_asked_to_guess(text):
     assert terms(text) == terms(text, min_confidence=0) == []
+
+
+def test_function_words_alone_get_nothing_unless_the_glossary_has_such_descriptions():
+    assert terms("the of and") == terms("that you to") == []
+    rows = {
+        "who are you": "bot",
+        "what are you": "bot",
+        "the time of day": "clock",
+        "hours and minutes": "clock",
+    }
+    model = train_terms(rows, terms=rows.values(), encoder=None)
+    assert (model.suggest("who are you")[0].term, model.suggest("the of and")) == ("bot", [])
+
+
+def test_a_list_does_not_vanish_in_the_middle_of_a_word():
+    text = "secret word to log in to my account"
+    assert {terms(text[:cut])[0] for cut in range(len("secret word"), len(text))} == {"password"}
 
 
 def test_the_default_is_silent_off_the_subject_and_a_minimum_of_zero_guesses():
@@ -168,4 +186,4 @@ def test_a_damaged_folder_is_refused(tmp_path):
     ],
 )
 def test_only_unknown_words_are_corrected_and_only_an_unfinished_one_is_completed(typed, corrected):
-    assert Speller(["the", "printer", "paper", "print"]).correct(typed)[0] == corrected
+    assert Language(["the", "printer", "paper", "print"]).correct(typed)[0] == corrected

@@ -110,5 +110,8 @@ def test_discover_says_when_it_has_no_more(run, url, shop):
 
 def test_search_says_when_no_document_has_all_the_words(run, url, shop):
     options = ["--url", url, "--index", shop]
-    assert "those with some are listed" in run("search", "kayak chips", *options).stderr
+    assert (
+        "No document has kayak.\nDocuments with all the words: 0."
+        in run("search", "kayak chips", *options).stderr
+    )
     assert run("search", "salt chips", *options).stderr == ""

@@ -58,7 +58,7 @@ def test_a_count_is_the_total_of_its_results_page(cluster, shop):
     texts = ["chips", "mango chips", "lime mango basil"]
     assert count(cluster, [*texts, "kayak chips"], index=shop) == [*(len(holding(t)) for t in texts), 0]
     for filter in (None, CHEAP):
-        totals = [search(cluster, text, index=shop, filter=filter).total for text in texts]
+        totals = [search(cluster, text, index=shop, filter=filter).with_all_words for text in texts]
         assert count(cluster, texts, index=shop, filter=filter) == totals
 
 
@@ -78,13 +78,19 @@ def test_hits_with_all_the_words_come_first_at_any_strength(cluster, shop):
 def test_where_no_document_has_all_the_words_those_with_some_are_found(cluster, shop):
     found = search(cluster, "kayak popcorn", index=shop, size=600)
     assert (set(ids(found)), found.all_words) == (holding("popcorn"), False)
+    assert found.missing == ("kayak",)
 
 
-def test_a_sentence_is_not_limited_to_a_document_that_happens_to_hold_its_words(cluster, index):
-    title = "thin crisp potato chips with sea salt and black pepper"
-    fill(cluster, index, {"all": {"title": title}, "some": {"title": "crisp chips"}})
-    assert ids(search(cluster, "crisp and thin chips with pepper and salt", index=index)) == ["all", "some"]
-    assert ids(search(cluster, title, index=index)) == ["all"]
+def test_a_few_exact_hits_do_not_hide_the_near_ones(cluster, index):
+    fill(
+        cluster,
+        index,
+        {"all": {"title": "thin potato chips with salt and black pepper"}, "some": {"title": "chips"}},
+    )
+    found = search(cluster, "potato chips", index=index)
+    assert [(hit.id, hit.near) for hit in found.hits] == [("all", False), ("some", True)]
+    assert (found.total, found.with_all_words, found.all_words) == (2, 1, False)
+    assert ids(search(cluster, "potato chips", index=index, partial=False)) == ["all"]
 
 
 def test_the_words_may_lie_in_fields_with_different_analysers(cluster, index):
@@ -92,7 +98,7 @@ def test_the_words_may_lie_in_fields_with_different_analysers(cluster, index):
     create(cluster, index, mappings={"properties": {**kinds, "price": {"type": "float"}}})
     put(cluster, index, {"1": {"title": "chip", "brand": "Acme"}, "2": {"title": "chips", "brand": "Zed"}})
     cluster.request("POST", f"/{index}/_refresh")
-    found = search(cluster, "the acme chips", index=index, fields=["title", "brand", "price"])
+    found = search(cluster, "the acme chips", index=index, fields=["title", "brand", "price"], partial=False)
     assert (ids(found), found.all_words) == (["1"], True)
 
 
@@ -122,7 +128,7 @@ def test_text_in_nested_objects_is_found(cluster, index, fields):
     cluster.request("POST", f"/{index}/_refresh")
     where = {"index": index, "fields": fields}
     assert [hit.texts for hit in search(cluster, "stale", **where).hits] == [{"reviews.text": "stale"}]
-    assert ids(search(cluster, "crunchy salty", **where)) == ["1"]
+    assert ids(search(cluster, "crunchy salty", partial=False, **where)) == ["1"]
     assert count(cluster, ["crunchy", "very crunchy"], **where) == [2, 1]
     assert ids(similar(cluster, "2", **where)) == ["1"]
     source = template(["reviews.text"], prefix="surprise", mappings=[mappings])["script"]["source"]

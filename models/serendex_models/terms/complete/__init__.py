@@ -1,1 +1,1 @@
-"""Completion and spelling correction."""
+"""Completion of a text that is being typed."""

@@ -1,262 +1,199 @@
-"""Completes and corrects what was typed, from tables alone. It never runs a network."""
+"""Completes and corrects what is being typed. It never runs a network."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
 from functools import lru_cache
-from itertools import groupby
+from math import inf, prod
 from typing import NamedTuple
 
 import numpy as np
 
-from serendex_models.terms.blocking import Blocklist
-from serendex_models.terms.complete.index import (
-    Companion,
-    Companions,
-    TypedVariants,
-    WordIndex,
-    starting_with,
-)
-from serendex_models.terms.complete.readings import OTHER_NUMBER, Reader, Reading, TypedWord
-from serendex_models.terms.complete.spelling import Speller
 from serendex_models.terms.complete.table import PrefixTable
-from serendex_models.terms.complete.tokens import gap_between, join_keys, lower, phrase_key
 from serendex_models.terms.english import FUNCTION_WORDS
-from serendex_models.terms.runtime import Flags
-from serendex_models.terms.words import singular
+from serendex_models.terms.plurals import singular
+from serendex_models.terms.reading.choices import SIGNALS, Choice, Choices
+from serendex_models.terms.reading.reader import Reader
+from serendex_models.terms.reading.result import MOST_WORDS, Alternative, Reading
+from serendex_models.terms.reading.tokens import fold, gap_between, join_keys, lower, phrase_key
+from serendex_models.terms.runtime import Floats
 
-_MOST_WORDS = 8
-"""A longer text is looked up whole, and is neither corrected nor completed word by word."""
-_SPARE, _SPARE_IF_BLOCKING = 4, 40
-"""Candidates fetched beyond those asked for, since plurals merge and some are blocked."""
-# The rest are set by hand, from reading the lists for ordinary typing.
-_TYPED_IN_FULL = 3
-_NEXT_WORD = 0.3
-_SHORTEST_WHOLE_WORD = 3
-_DOCUMENTS_OF_A_QUERY, _DOCUMENTS_OF_PROSE = 3, 5
-"""A text that this many documents hold is a query, not a description. Prose has function words."""
-_WORDS_OF_A_QUERY = 3
-"""So is a text this short that finds any, while it is mid-word or misspelt."""
-_PROSE_WORDS = FUNCTION_WORDS - {"and", "of", "t", "s", "i"}
-_FINDS_DOCUMENTS = 0.2
-"""The least chance of a query that finds a document, so that predictions never crowd it out."""
-_SURELY_A_QUERY = 0.9
-_START_OF_A_TERM, _DOUBTFUL_TERM = 0.95, 0.2
-"""For a glossary, the chance that a term is meant by a word that starts it, or that is a slip away."""
+# These limit the work. Candidates are spare because plurals merge and some are blocked.
+_SPARE, _LEAST_START, _LEAST_CHANCE = 15, 0.02, 1e-5
+_WITH_ALL, _WITH_EACH, _COUNT = (SIGNALS.index(name) for name in ("with_all", "with_each", "count"))
+_SHORTEST_WHOLE_WORD = 4
+_LEAST_PRIOR = 0.05
+"""Of a word that is offered by itself. Function words, fragments and misspellings have less."""
+_GOES_ON = 0.02
+"""The share of the best completion's chance that passes to the phrases that continue it."""
 
 
 class Match(NamedTuple):
-    weight: float
+    chance: float
     text: str
-    reading: Reading
-    """Its chance is 1 for a completion of the text as typed."""
-    pinned: bool = False
-    """A glossary's own term."""
-
-
-@dataclass
-class Candidates:
-    """What the readings of a text find. Weights are in documents, and `total` includes those left off."""
-
-    total: float = 0
-    documents: int = 0
-    """The most that any one reading finds, other than a doubtful one."""
-    by_key: dict[str, Match] = field(default_factory=dict)
-    query_chance: float = 0
-    """The chance that the text is a query, not a description. At 1, the network need not be asked."""
-
-    def add(self, identity: str, match: Match) -> None:
-        """Matches of one identity become one suggestion, spelt as typed or else as the heavier."""
-        if known := self.by_key.get(identity):
-            lighter, heavier = (known, match) if known.weight < match.weight else (match, known)
-            if known.text.replace("-", " ") != match.text.replace("-", " "):
-                spelt = known if known.reading.chance == 1 != match.reading.chance else heavier
-                match = spelt._replace(weight=heavier.weight + lighter.weight)
-            else:
-                # The same documents, found twice. A composed completion has the hyphens that were typed.
-                match = heavier._replace(text=match.text if match.reading.chance == 1 else known.text)
-        self.by_key[identity] = match
-
-    def ranked(self) -> list[Match]:
-        return sorted(self.by_key.values(), key=lambda match: -match.weight)
+    corrected: bool
+    documents: float = 0
+    """How many have all its words. One of the owner's names counts as any number."""
 
 
 class Completer:
-    """Without an `index`, only the table's entries are offered."""
+    """`uncomposed` words are offered only as part of a name in the table."""
 
-    def __init__(self, table: PrefixTable, index: WordIndex | None, speller: Speller) -> None:
-        self._table, self._index, self._speller = table, index, speller
-        self._reader = Reader(table, index, speller)
-        self._allowed: Flags | None = None
+    def __init__(self, reader: Reader, table: PrefixTable, uncomposed: Collection[str]) -> None:
+        self._reader, self._index, self._table, self._uncomposed = reader, reader.index, table, uncomposed
 
-    def block(self, blocklist: Blocklist) -> None:
-        """Keeps blocked entries from crowding out others. The caller still has to drop blocked matches."""
-        entries = self._table.entries
-        allowed = (
-            [not blocklist.blocks(entry.text, pinned=entry.pinned) for entry in entries]
-            if blocklist
-            else None
-        )
-        self._allowed = None if allowed is None else np.array(allowed)
-
-    def complete(self, text: str, top: int) -> Candidates:
-        top += _SPARE if self._allowed is None else _SPARE_IF_BLOCKING
-        typed, found = self._reader.literal(lower(text)), Candidates()
-        if not typed.words:
-            return found
-        self._add(found, typed, top)
-        if len(typed.words) <= _MOST_WORDS:
-            for reading in self._reader.corrections(typed, found.total):
-                self._add(found, reading, top)
-            for reading in () if found.total else self._reader.corrections(typed, 0, thorough=True):
-                self._add(found, reading, top)
-        if found.by_key:
-            found.query_chance = self._query_chance(typed, found)
-        return found
-
-    def readings(self, text: str) -> list[tuple[float, str, Reading]]:
-        """The readings of a finished query that find documents or a term, with their weights and texts."""
-        typed = self._reader.literal(lower(text))._replace(unfinished=False)
-        if not 0 < len(typed.words) <= _MOST_WORDS:
+    def complete(self, text: str, top: int) -> list[Match]:
+        """The likeliest first. Their chances add up to 1 at most."""
+        lowered = " ".join(lower(text).split()) + " " * text[-1:].isspace()
+        words = self._reader.words(lowered)
+        if not 0 < len(words) <= MOST_WORDS:
             return []
-        support = self._support(typed)
-        for thorough in (False, True):
-            readings = [typed, *self._reader.corrections(typed, support, thorough=thorough)]
-            weighed = [(self._support(one) * one.chance, _written(one.words), one) for one in readings]
-            if found := [each for each in weighed if each[0]]:
-                return found
-        return []
-
-    def _add(self, found: Candidates, reading: Reading, top: int) -> None:
-        key = join_keys([word.key for word in reading.words])
-        whole_wins = self._add_entries(found, reading, key, top)
-        if self._index is None or len(reading.words) > _MOST_WORDS:
-            return
-        *before, last = reading.words
-        typed = tuple([self._index.variants(word.key) for word in before])
-        if not all(typed):
-            return
-        only_word = self._add_last_words(found, reading, self._index, typed, top)
-        # Next words are for a word that is plainly over, and a function word alone says too little.
-        over = not reading.unfinished or (len(last.key) > _SHORTEST_WHOLE_WORD and (whole_wins or only_word))
-        if (
-            over
-            and reading.chance == 1
-            and (before or last.key not in FUNCTION_WORDS)
-            and (variants := self._index.variants(last.key))
-        ):
-            followers = self._index.followers((*typed, variants), top)
-            self._add_companions(found, reading, self._index, followers, _NEXT_WORD)
-
-    def _add_entries(self, found: Candidates, reading: Reading, key: str, top: int) -> bool:
-        """Returns whether the text as typed outweighs all of its completions."""
-        table = self._table
-        longer = table.starting_with(key if reading.unfinished else key + gap_between(key[-1], key[-1]))
-        whole = table.exactly(key)
-        if longer.start < whole.stop:
-            longer = range(whole.stop, longer.stop)
-        rest = table.weight(longer)
-        found.total += rest * reading.chance
-        weighed = [(entry.weight, entry) for entry in table.best(longer, top, self._allowed)]
-        for entry in table.best(whole, top, self._allowed) if whole else ():
-            weight = entry.weight * _TYPED_IN_FULL + (rest if entry.first_when_typed else 0)
-            found.total += weight * reading.chance
-            weighed.append((weight, entry))
-        for weight, entry in weighed:
-            match = Match(weight * reading.chance, entry.text, reading, entry.pinned)
-            found.add(_identity(entry.name or entry.key) if self._index else entry.text, match)
-        return bool(whole) and table.weight(whole) * _TYPED_IN_FULL > rest
-
-    def _add_last_words(
-        self, found: Candidates, reading: Reading, index: WordIndex, typed: TypedVariants, top: int
-    ) -> bool:
-        """Finishes the last word, or keeps it in either number. Returns whether it can only be kept."""
-        key, finishing = reading.words[-1].key, range(0)
-        only_word = False
-        if reading.unfinished:
-            finishing = starting_with(index.keys, key)
-            if typed:  # The table has the ways to finish a first word.
-                companions = index.companions(typed, finishing, top)
-                self._add_companions(found, reading, index, companions, 1)
-                only_word = [index.keys[one.word] for one in companions.best] == [key]
-            if not (key.endswith("s") and self._speller.knows(key)):
-                return only_word
-        for word in index.variants(key):
-            if word in finishing:
-                continue
-            same = index.keys[word] == key
-            if typed:
-                companions = index.companions(typed, range(word, word + 1), 1)
-            # The table lacks generic words, which are still worth correcting.
-            elif (not same or (reading.chance != 1 and not self._table.exactly(key))) and (
-                weight := index.weight(word)
-            ):
-                companions = Companions([Companion(word, weight, [])], weight, index.count(word))
+        unfinished = lowered[words[-1].end :] in ("", "'", ".", "&")
+        last = words[-1] if unfinished else Alternative(len(lowered), len(lowered), "")
+        found: list[Match] = []
+        for start in self._starts(lowered, words, last):
+            if unfinished:
+                found += self._last_words(start, lowered[last.start : last.end], top + _SPARE)
             else:
-                continue
-            kept = reading if same else reading._replace(chance=reading.chance * OTHER_NUMBER)
-            self._add_companions(found, kept, index, companions, 1)
-        return only_word
+                found += self._next_words(start, top + _SPARE)
+        return _merged(found)
 
-    def _add_companions(
-        self, found: Candidates, reading: Reading, index: WordIndex, companions: Companions, share: float
-    ) -> None:
-        found.total += companions.weight * share * reading.chance
-        found.documents = max(found.documents, 0 if reading.doubtful else companions.occurrences)
-        for typed, group in groupby(companions.best, lambda companion: companion.typed):
-            # A rare word is shown as it was typed, since the index has no form for it.
-            before = [
-                TypedWord(given.gap, index.forms[number], index.keys[number])
-                if index.forms[number]
-                else given
-                for given, number in zip(reading.words, typed, strict=False)
-            ]
-            as_typed = before == reading.words[: len(typed)]
-            source = reading if as_typed else reading._replace(chance=reading.chance * OTHER_NUMBER)
-            start, keys = _written(before), [each.key for each in before]
-            is_next = len(typed) == len(reading.words)
-            for word, weight, _ in group:
-                key = index.keys[word]
-                gap = gap_between(keys[-1], key) if is_next else reading.words[len(typed)].gap
-                match = Match(weight * share * reading.chance, start + gap + index.forms[word], source)
-                found.add(_identity(join_keys([*keys, key])), match)
-
-    def _support(self, reading: Reading) -> float:
-        """How many documents have all its words. One of the user's own names counts without any."""
-        keys = [word.key for word in reading.words]
-        weight = self._table.weight(self._table.exactly(join_keys(keys)))
-        if self._index and all(typed := tuple(map(self._index.variants, keys))):
-            return max(weight, self._index.lines_with(typed))
-        return weight
-
-    def _query_chance(self, typed: Reading, found: Candidates) -> float:
-        best = max(found.by_key.values(), key=lambda match: match.weight)
-        keys = [word.key for word in typed.words]
-        if self._index is None:
-            if best.reading.doubtful:
-                return _DOUBTFUL_TERM
-            whole = not typed.unfinished or (
-                len(keys[-1]) >= _SHORTEST_WHOLE_WORD and self._speller.knows(keys[-1])
-            )
-            return _START_OF_A_TERM if whole and not self._table.exactly(join_keys(keys)) else 1
-        prose = not _PROSE_WORDS.isdisjoint(keys[:-1])
-        if best.pinned or found.documents >= (_DOCUMENTS_OF_PROSE if prose else _DOCUMENTS_OF_A_QUERY):
-            return 1
-        if not (prose or best.reading.doubtful or len(keys) > _WORDS_OF_A_QUERY):
-            mid_word = typed.unfinished and keys[-1] not in phrase_key(best.text).split()
-            if len(keys) == 1 or mid_word or best.reading.chance != 1:
-                return 1
-        chance = found.total / (found.total + _DOCUMENTS_OF_PROSE * (len(keys) - 1 + prose) + 1)
-        return (
-            1
-            if chance >= _SURELY_A_QUERY
-            else max(chance, _FINDS_DOCUMENTS * min(found.total / best.reading.chance, 1))
+    def _starts(self, lowered: str, words: list[Alternative], last: Alternative) -> Iterator[Match]:
+        """The text before the last word, as typed and with each correction, spelt as in the documents."""
+        finished = [word for word in words if word.end <= last.start]
+        # A last word that is whole helps to tell what the others mean.
+        is_whole = finished and len(last.text) >= _SHORTEST_WHOLE_WORD and self._index.lemma(last.text)
+        found = self._reader.corrections(words if is_whole else finished)
+        reading = Reading(
+            lowered[: last.start],
+            corrections=tuple(map(self._as_held, (one for one in found if one.end <= last.start))),
         )
+        forms = [word._replace(text=form) for word in finished if (form := self._index.form(word.text))]
+        doubtful = {one.end: one for one in reading.corrections}.values()
+        options = {reading.written(forms): prod(map(reading.as_typed, doubtful))}
+        likely = reading.likely()
+        for one in reading.corrections:
+            others = {other.end: other.chance for other in reversed(likely) if other.end != one.end}
+            options.setdefault(reading.written([one, *likely, *forms]), one.chance * prod(others.values()))
+        total = max(sum(options.values()), 1)
+        for place, (text, chance) in enumerate(options.items()):
+            if chance >= _LEAST_START or not place:
+                yield Match(chance / total, text, corrected=place > 0)
+
+    def _as_held(self, correction: Alternative) -> Alternative:
+        """In the singular, where the documents lack the plural that it would give."""
+        key = fold(correction.text)
+        return correction._replace(
+            text=self._index.form(key) or self._index.usual_form(key) or correction.text
+        )
+
+    def _last_words(self, start: Match, typed: str, most: int) -> list[Match]:
+        before, key = self._reader.usual_keys(start.text), fold(typed)
+        choices = self._reader.chooser.unfinished([*before, key], most)
+        chances, documents = choices.chances(), self._documents(choices, before)
+        as_typed = [not choice.is_correction for choice in choices.each]
+        named = self._named(start, phrase_key(start.text + typed), documents[as_typed].sum(), most)
+        left = start.chance - sum(match.chance for match in named)
+        # A word that is likeliest right, though no document has it, is something that is not sold.
+        unsold = max(chances) == chances[0] and not self._index.lemma(key)
+        composed = []
+        for row, choice in enumerate(choices.each):
+            if chances[row] < _LEAST_CHANCE or (choice.is_correction and unsold):
+                continue
+            match = self._written(start, choice, typed, documents[row])._replace(chance=left * chances[row])
+            names = (
+                self._named(match, phrase_key(match.text), match.documents, most)
+                if choice.is_correction
+                else []
+            )
+            named += names
+            if self._is_offered(match, choice, related=choices.signals[row, _WITH_EACH] > 0):
+                composed.append(match._replace(chance=match.chance - sum(one.chance for one in names)))
+        best = max(composed, default=None)
+        if best and best.documents and phrase_key(best.text).rpartition(" ")[2] not in FUNCTION_WORDS:
+            composed.remove(best)
+            composed += self._continued(
+                best._replace(text=best.text + gap_between(best.text[-1], "")), _GOES_ON, most
+            )
+        return named + composed
+
+    def _written(self, start: Match, choice: Choice, typed: str, documents: float) -> Match:
+        """A word is spelt as the documents have it, and a value as it was typed."""
+        reader, index, word = self._reader, self._index, choice.keys[-1]
+        lead = start.text[: reader.words(start.text)[-1].start] if choice.kind == "joined" else start.text
+        corrected = start.corrected or choice.is_correction
+        if not index.number(word) and index.usual_form(word):  # They have only the other number.
+            choice, corrected = choice._replace(keys=(*choice.keys[:-1], fold(index.usual_form(word)))), True
+        elif choice.kind == "kept" and not index.form(word):
+            return Match(
+                0, lead + typed, corrected, documents or index.count(reader.usual_keys(lead + typed))
+            )
+        return Match(0, lead + reader.written(choice), corrected, documents)
+
+    def _next_words(self, start: Match, most: int) -> list[Match]:
+        keys = self._reader.keys(start.text)
+        is_composed = keys[-1] not in self._uncomposed and not FUNCTION_WORDS.issuperset(keys)
+        documents = self._index.count(self._reader.usual_keys(start.text)) if is_composed else 0
+        named = self._named(start, join_keys(keys), documents, most, finished=True)
+        left = start._replace(chance=start.chance - sum(match.chance for match in named), documents=documents)
+        return named + (self._continued(left, 1 - _GOES_ON, most) if is_composed else [])
+
+    def _continued(self, start: Match, share: float, most: int) -> list[Match]:
+        """A text that ends with a whole word, and with a `share` of its chance the words that may follow."""
+        before = self._reader.usual_keys(start.text)
+        choices = self._reader.chooser.unfinished([*before, ""], most)
+        chances, documents = choices.chances()[1:], self._documents(choices, before)[1:]
+        found = [
+            Match(
+                start.chance * share * chance / sum(chances),
+                start.text + self._reader.written(choice),
+                start.corrected,
+                count,
+            )
+            for choice, chance, count in zip(choices.each[1:], chances, documents, strict=True)
+            if count and chance and choice.keys[0] not in FUNCTION_WORDS
+        ]
+        whole = start._replace(
+            chance=start.chance - sum(one.chance for one in found), text=start.text.rstrip(" ,-")
+        )
+        return (
+            [whole, *found]
+            if start.documents or (start.corrected and all(map(self._index.lemma, before)))
+            else found
+        )
+
+    def _named(
+        self, start: Match, key: str, documents: float, most: int, *, finished: bool = False
+    ) -> list[Match]:
+        """The owner's names that start with a key. They share its chance with its `documents`."""
+        shares = self._table.shares(key, documents, most, finished=finished)
+        return [Match(start.chance * share, entry.text, start.corrected, inf) for entry, share in shares]
+
+    def _documents(self, choices: Choices, before: list[str]) -> Floats:
+        """For each choice, the documents that have it with all the words before it."""
+        alone = np.array([len(before) == (choice.kind == "joined") for choice in choices.each])
+        composed = np.array([choice.keys[-1] not in self._uncomposed for choice in choices.each])
+        known = alone | all(map(self._index.lemma, before))
+        counts = np.expm1(np.where(alone, choices.signals[:, _COUNT], choices.signals[:, _WITH_ALL]))
+        return np.asarray(counts.round() * composed * known)
+
+    def _is_offered(self, match: Match, choice: Choice, *, related: bool) -> bool:
+        """A later word must share a document with one that was typed."""
+        word = choice.keys[-1]
+        if word in self._uncomposed:
+            return False
+        if " " not in match.text and choice.kind != "kept":
+            return bool(self._index.prior[self._index.lemma(word)] >= _LEAST_PRIOR)
+        return bool(match.documents or related) and match.text not in FUNCTION_WORDS
+
+
+def _merged(matches: list[Match]) -> list[Match]:
+    """A phrase and its plural become one, spelt as the likelier, or as a completion of what was typed."""
+    found: dict[str, Match] = {}
+    for match in sorted(matches, key=lambda match: (match.corrected, -match.chance)):
+        known = found.get(identity := _identity(match.text))
+        found[identity] = known._replace(chance=known.chance + match.chance) if known else match
+    return sorted((match for match in found.values() if match.chance > 0), key=lambda match: -match.chance)
 
 
 @lru_cache(50_000)
-def _identity(key: str) -> str:
-    """What a phrase shares with its plural."""
-    return " ".join(map(singular, key.split()))
-
-
-def _written(words: list[TypedWord]) -> str:
-    return "".join([word.gap + word.form for word in words])
+def _identity(text: str) -> str:
+    return " ".join(map(singular, phrase_key(text).split()))

@@ -1,17 +1,18 @@
-"""The whole suggestions that a model has ready, looked up by their start."""
+"""The owner's own suggestions, looked up by their start: names, logged queries and a glossary's terms."""
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from serendex_models.terms.complete.index import starting_with
-from serendex_models.terms.complete.tokens import phrase_key
-from serendex_models.terms.runtime import Flags, highest
+from serendex_models.terms.reading.index import starting_with
+from serendex_models.terms.reading.tokens import gap_between, phrase_key
+from serendex_models.terms.runtime import highest
 
 # A name is also found from each of its first few later words, with this share of its weight.
 _FROM_INSIDE, _INNER_WORDS = 0.05, 3
+_LETTERS_OF_A_PIN = 3
 
 
 class Entry(NamedTuple):
@@ -23,8 +24,12 @@ class Entry(NamedTuple):
     pinned: bool = False
     """A glossary's own term."""
     name: str = ""
-    """The key of `text`, where that is one of the user's own and not a mined phrase."""
+    """The key of `text`."""
     first_when_typed: bool = False
+
+    @property
+    def is_synonym(self) -> bool:
+        return self.first_when_typed and self.key != self.name
 
 
 def entries_of_name(text: str, weight: float, *, pinned: bool = False) -> list[Entry]:
@@ -36,30 +41,39 @@ def entries_of_name(text: str, weight: float, *, pinned: bool = False) -> list[E
     return found
 
 
+def entry_of_synonym(key: str, text: str) -> Entry:
+    return Entry(key, text, 1, pinned=True, name=phrase_key(text), first_when_typed=True)
+
+
 class PrefixTable:
     def __init__(self, entries: Iterable[Entry]) -> None:
         self.entries = sorted(entries)
         self._keys = [entry.key for entry in self.entries]
         self._weights = np.array([entry.weight for entry in self.entries], np.float64)
-        self._totals: list[float] = [0, *self._weights.cumsum().tolist()]
+        self._pins = np.array(
+            [entry.first_when_typed and not entry.is_synonym for entry in self.entries], bool
+        )
 
-    def starting_with(self, prefix: str) -> range:
-        return starting_with(self._keys, prefix)
+    def shares(self, key: str, documents: float, most: int, *, finished: bool) -> list[tuple[Entry, float]]:
+        """The `most` heaviest entries that start with a key, each with its share beside some `documents`.
 
-    def exactly(self, key: str) -> range:
-        first = last = bisect_left(self._keys, key)
-        while last < len(self._keys) and self._keys[last] == key:
-            last += 1
-        return range(first, last)
-
-    def weight(self, rows: range) -> float:
-        return self._totals[rows.stop] - self._totals[rows.start]
-
-    def best(self, rows: range, top: int, allowed: Flags | None = None) -> list[Entry]:
-        """The heaviest of these rows, among those that are `allowed`."""
-        if len(rows) <= top:
-            return self.entries[rows.start : rows.stop]
-        weights = self._weights[rows.start : rows.stop]
-        if allowed is not None:
-            weights = weights * allowed[rows.start : rows.stop]
-        return [self.entries[rows.start + place] for place, _ in highest(weights, top)]
+        A glossary's term outweighs the documents from its third letter. Typed in full, it or its synonym
+        outweighs all else.
+        """
+        rows = starting_with(self._keys, key)
+        if not rows:
+            return []
+        whole = bisect_right(self._keys, key, rows.start, rows.stop) - rows.start
+        weights, pins = self._weights[rows.start : rows.stop].copy(), self._pins[rows.start : rows.stop]
+        if finished:
+            longer = starting_with(self._keys, key + gap_between(key[-1], key[-1]))
+            weights[whole : longer.start - rows.start] = weights[longer.stop - rows.start :] = 0
+        if len(key) >= _LETTERS_OF_A_PIN:
+            weights[pins & (weights > 0)] += 2 * (documents + weights[~pins].sum())
+        total = documents + weights.sum()
+        for place in range(whole):
+            weights[place] += 2 * total * self.entries[rows.start + place].first_when_typed
+        total = documents + weights.sum()
+        return [
+            (self.entries[rows.start + place], weight / total) for place, weight in highest(weights, most)
+        ]

@@ -6,12 +6,12 @@ from typing import TypeVar
 import numpy as np
 
 from serendex_models.progress import bar, log
-from serendex_models.terms.complete.tokens import phrase_key
+from serendex_models.terms.plurals import singular
+from serendex_models.terms.reading.tokens import phrase_key
 from serendex_models.terms.runtime import Ints
 from serendex_models.terms.sources.glossary import sampled
 from serendex_models.terms.suggester import Suggester
 from serendex_models.terms.suggestion import Suggestion
-from serendex_models.terms.words import singular
 
 OURS, ENGINE = "Serendex", "search_as_you_type"
 TOPS = (1, 5, 10)

@@ -10,8 +10,6 @@ import numpy as np
 
 from serendex_models.errors import InputError
 from serendex_models.extras import require
-from serendex_models.terms.complete.corpus import read_corpus
-from serendex_models.terms.complete.tokens import gap_between
 from serendex_models.terms.english import FUNCTION_WORDS
 from serendex_models.terms.evaluate.common import (
     ENGINE,
@@ -23,6 +21,8 @@ from serendex_models.terms.evaluate.common import (
     ranks_among,
     terms_of,
 )
+from serendex_models.terms.reading.corpus import read_corpus
+from serendex_models.terms.reading.tokens import gap_between
 from serendex_models.terms.segmentation import Segmenter
 from serendex_models.terms.suggester import Suggester
 from serendex_models.terms.train.examples import with_typo

@@ -9,12 +9,12 @@ from scipy.sparse import csr_array
 
 from serendex_models.errors import InputError
 from serendex_models.terms import stored
-from serendex_models.terms.complete.spelling import known_words
 from serendex_models.terms.design import Design
 from serendex_models.terms.features import NounFeatures
 from serendex_models.terms.paper.networks import Classifier, Setting, Trainer
 from serendex_models.terms.paper.search import ranked
 from serendex_models.terms.predictor import ConfidenceScale
+from serendex_models.terms.reading.language import known_words
 from serendex_models.terms.runtime import Ints
 from serendex_models.terms.sources.glossary import Glossary
 from serendex_models.terms.train.export import network_graph
@@ -65,28 +65,28 @@ def train_paper(
         )[0]
         summary = {"held_out_top_1": round(accuracy, 3)}
     classifier = trainer.fit(setting, task.features, task.terms).cpu()
-    strings = {
-        "terms": glossary.terms,
-        "descriptions": [some[0] for some in glossary.descriptions],
-        "features": list(task.nouns.numbers),
-        "words": known_words([*glossary.terms, *texts], unlabelled),
-    }
-    arrays = {
-        "first_unit": np.arange(count),
-        "bias": classifier.output.bias.detach().numpy(),
-        "popularity": np.array(glossary.uses, np.float32),
-        "direct_starts": np.zeros(len(task.nouns.numbers) + 1, np.int32),
-        "direct_terms": np.zeros(0, np.int32),
-        "direct_weights": np.zeros(0, np.float32),
-    }
+    network = stored.Network(
+        terms=glossary.terms,
+        descriptions=[some[0] for some in glossary.descriptions],
+        features=list(task.nouns.numbers),
+        words=known_words([*glossary.terms, *texts], unlabelled),
+        first_unit=np.arange(count),
+        bias=classifier.output.bias.detach().numpy(),
+        popularity=np.array(glossary.uses, np.float32),
+        direct_starts=np.zeros(len(task.nouns.numbers) + 1, np.int64),
+        direct_terms=np.zeros(0, np.int64),
+        direct_weights=np.zeros(0, np.float32),
+    )
     settings = {
+        "method": design.method,
         "encoder": None,
         "layers": [layer.out_features for layer in classifier.stack.linears()],
         "pretraining_epochs": setting.pretraining_epochs,
         "rate": setting.rate,
         "calibration": asdict(ConfidenceScale()),
     }
-    return stored.Contents(settings, summary, strings, arrays, {stored.NETWORK: classifier_graph(classifier)})
+    files = {stored.NETWORK: classifier_graph(classifier)}
+    return stored.Contents(settings=settings, summary=summary, network=network, files=files)
 
 
 def classifier_graph(classifier: Classifier) -> bytes:

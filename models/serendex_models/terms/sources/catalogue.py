@@ -13,8 +13,8 @@ from scipy.sparse import csr_array
 
 from serendex_models.progress import bar
 from serendex_models.sampling import is_missing, sample_stream
-from serendex_models.terms.complete.corpus import TokenisedTexts, read_corpus
-from serendex_models.terms.complete.tokens import WORD, fold, lower, phrase_key
+from serendex_models.terms.reading.corpus import TokenisedTexts, read_corpus
+from serendex_models.terms.reading.tokens import WORD, fold, lower, phrase_key
 from serendex_models.terms.runtime import Ints
 from serendex_models.terms.segmentation import Segmenter
 from serendex_models.terms.sources.dictionary import Dictionary

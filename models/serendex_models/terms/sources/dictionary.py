@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 from serendex_models.cache import cache_folder
 from serendex_models.download import cached
-from serendex_models.terms.complete.tokens import phrase_key
 from serendex_models.terms.english import dictionary_forms
+from serendex_models.terms.plurals import singular_forms
+from serendex_models.terms.reading.tokens import phrase_key
 
 WORDNET_FILE = "wordnet-3.0-senses.json"
 
@@ -43,8 +44,8 @@ class Dictionary:
         return self.noun_share(str(key)) is not None
 
     def senses(self, key: str) -> list[Sense]:
-        forms = dictionary_forms(key.replace(" ", ""), noun=True)
-        return [sense for form in dict.fromkeys(forms) for sense in self.nouns.get(form, ())]
+        forms = singular_forms(key.replace(" ", ""))
+        return [sense for form in forms for sense in self.nouns.get(form, ())]
 
     def may_be_physical(self, key: str) -> bool:
         """Whether one of its commonest two senses is a physical thing. Only WordNet can say no."""
@@ -52,7 +53,7 @@ class Dictionary:
 
     def noun_share(self, key: str) -> float | None:
         """None for a word that the dictionary lacks. A participle is no noun, whatever its verb is."""
-        for form in dictionary_forms(key, noun=True):
+        for form in singular_forms(key):
             if form in self.noun_shares:
                 return self.noun_shares[form]
         return 0 if any(form in self.noun_shares for form in dictionary_forms(key)) else None

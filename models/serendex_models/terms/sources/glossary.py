@@ -8,11 +8,12 @@ from random import Random
 from typing import Any, TypeVar
 
 from serendex_models.errors import InputError
-from serendex_models.sampling import sample_stream
+from serendex_models.sampling import is_missing, sample_stream
 from serendex_models.terms.words import clean, key
 
 T = TypeVar("T")
 U = TypeVar("U")
+Pairs = Iterable[tuple[str | None, str | None]]
 
 MAX_TERMS = 300_000
 MAX_TERM_CHARACTERS = 200
@@ -79,6 +80,14 @@ def paired(labels: Iterable[T], texts: Iterable[U]) -> Iterator[tuple[T, U]]:
         if label is missing or text is missing:
             raise InputError("the texts and their terms differ in number; give one for each text")
         yield label, text
+
+
+def checked_pairs(rows: Iterable[Any], name: str) -> Iterator[tuple[str, str]]:
+    for row in rows.items() if isinstance(rows, dict) else rows:
+        if isinstance(row, str) or len(row) != 2:
+            raise InputError(f"each row of {name} must be a pair of a term and a text")
+        term, text = ("" if is_missing(value) else str(value) for value in row)
+        yield term, text
 
 
 def sampled(items: Iterable[T], count: int, *, seed: int) -> list[T]:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from serendex_models.terms.complete.corpus import END, TokenisedTexts, count_documents
-from serendex_models.terms.complete.spelling import LIKELY_SLIP, Speller
-from serendex_models.terms.english import FUNCTION_WORDS, GENERIC_NOUNS, dictionary_forms
+from serendex_models.terms.english import FUNCTION_WORDS, GENERIC_NOUNS
+from serendex_models.terms.plurals import singular, singular_forms
+from serendex_models.terms.reading.corpus import END, TokenisedTexts
+from serendex_models.terms.reading.near import NearWords
 from serendex_models.terms.runtime import Flags, Floats
 from serendex_models.terms.sources.dictionary import Dictionary
 from serendex_models.text import is_unspaced
@@ -20,11 +21,11 @@ _LONG_NUMBER = re.compile(r"\d{6}")
 _VOWELS = str.maketrans("", "", "aeiou")
 # How many times commoner a word must be for another to count as its misspelling, or as its abbreviation.
 _MISSPELT_RATIO, _ABBREVIATED_RATIO = 20, 3
+_WRONG_LETTER = 3  # A lost letter is this much likelier than a wrong or added one.
 _SHORTEST_MISSPELT, _LONGEST_UNIT, _LONGEST_ACRONYM = 5, 4, 3
 
 # What an occurrence counts for, rounded from a fit to benchmarks/terms/queries.csv. People search
 # for things, whose names end a run of words, and for brands, which start a line.
-_BY_DOCUMENTS, _BY_VARIETY = 0.3, 0.9
 _STARTS_A_LINE, _ELSEWHERE, _DAMPING = 1.5, 0.15, 0.7
 _NOT_A_NOUN, _ABSTRACT, _NOT_A_NAME, _DAMAGED = 0.25, 0.5, 0.3, 0.001
 
@@ -41,8 +42,6 @@ class Lexicon:
     misspelt: Flags
     generic: Flags
     names_a_thing: Flags
-    popularity: Floats
-    """Its documents, counting for less where they repeat one another, as the variants of a product do."""
     appeal: Floats
     """The chance, up to a factor, that a query ends with the word, for each document that has it."""
 
@@ -81,7 +80,7 @@ def make_lexicon(corpus: TokenisedTexts, dictionary: Dictionary, function_words:
     damaged = misspelt | (shortened & (starts < 0.5))
     # Half is enough: WordNet's counts are from prose, where "dip" and "spread" are mostly verbs.
     nouns = np.minimum(2 * np.nan_to_num(nouns, nan=1), 1)
-    generic = corpus.where(lambda key: not GENERIC_NOUNS.isdisjoint(dictionary_forms(key, noun=True)))
+    generic = corpus.where(lambda key: not GENERIC_NOUNS.isdisjoint(singular_forms(key)))
 
     # A word that comes before a number, as "size" does, ends a run and is still no name of a thing.
     closes = share(np.roll((function | ~corpus.where(bool))[tokens], -1))
@@ -102,17 +101,8 @@ def make_lexicon(corpus: TokenisedTexts, dictionary: Dictionary, function_words:
         misspelt,
         generic,
         things,
-        _popularity(corpus),
         (appeal * shown).astype(np.float32),
     )
-
-
-def _popularity(corpus: TokenisedTexts) -> Floats:
-    neighbours = (
-        count_documents(corpus.tokens, np.roll(corpus.tokens, side), len(corpus.keys)) for side in (1, -1)
-    )
-    variety = sum(neighbours) / 2
-    return np.asarray(corpus.counts**_BY_DOCUMENTS * variety**_BY_VARIETY, np.float32)
 
 
 def _is_name(key: str) -> bool:
@@ -122,16 +112,15 @@ def _is_name(key: str) -> bool:
 
 
 def _misspelt(doubtful: list[str], counts: dict[str, int]) -> set[str]:
-    """The words that are one slip from a much commoner one, other than their singular or plural."""
-    speller = Speller(list(counts))
+    """The words that are one typo from a much commoner one, other than their singular or plural."""
+    near = NearWords(counts)
     return {
         key
         for key in doubtful
         if len(key) >= _SHORTEST_MISSPELT
-        for other, chance in speller.neighbours(key)
-        if counts[other] * chance / LIKELY_SLIP >= _MISSPELT_RATIO * counts[key]
-        and key != other + "s"
-        and other != key + "s"
+        for other in near.within(key, 1)
+        if counts[other] >= _MISSPELT_RATIO * counts[key] * (1 if len(other) > len(key) else _WRONG_LETTER)
+        and singular(key) != singular(other)
     }
 
 

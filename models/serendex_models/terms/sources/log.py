@@ -9,7 +9,7 @@ from serendex_models.errors import InputError
 from serendex_models.numerals import as_json
 from serendex_models.progress import log
 from serendex_models.sampling import is_missing
-from serendex_models.terms.complete.tokens import phrase_key
+from serendex_models.terms.reading.tokens import phrase_key
 from serendex_models.terms.words import clean
 
 MIN_SEARCHES = 5

@@ -9,15 +9,16 @@ from math import log, log1p
 import numpy as np
 
 from serendex_models.errors import InputError
-from serendex_models.terms.complete.corpus import BREAK, END
-from serendex_models.terms.complete.tokens import phrase_key
+from serendex_models.terms.plurals import singular
+from serendex_models.terms.reading.corpus import BREAK, END
+from serendex_models.terms.reading.tokens import phrase_key
 from serendex_models.terms.runtime import Ints
 from serendex_models.terms.sources.catalogue import Catalogue, Documents
 from serendex_models.terms.sources.dictionary import Dictionary, Sense
 from serendex_models.terms.sources.glossary import Glossary
 from serendex_models.terms.sources.log import Query
 from serendex_models.terms.sources.phrases import Phrase
-from serendex_models.terms.words import key, singular
+from serendex_models.terms.words import key
 
 MIN_DOCUMENTS = 5
 """Of a term, unless the dictionary lists it."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from serendex_models.terms.complete.corpus import FIRST_WORD, GAPS, TokenisedTexts, count_documents
-from serendex_models.terms.complete.tokens import join_keys
+from serendex_models.terms.reading.corpus import FIRST_WORD, GAPS, TokenisedTexts, count_documents
+from serendex_models.terms.reading.tokens import join_keys
 from serendex_models.terms.runtime import Flags, Ints
 from serendex_models.terms.sources.lexicon import MIN_DOCUMENTS_OF_A_WORD, Lexicon
 

@@ -9,15 +9,15 @@ import torch
 from scipy.sparse import csr_array
 
 from serendex_models.progress import log
-from serendex_models.terms.complete.spelling import known_words
 from serendex_models.terms.design import Design
 from serendex_models.terms.features import WordFeatures
 from serendex_models.terms.predictor import ConfidenceScale
+from serendex_models.terms.reading.language import known_words
 from serendex_models.terms.runtime import Floats
 from serendex_models.terms.sources.catalogue import Catalogue
 from serendex_models.terms.sources.glossary import Glossary
 from serendex_models.terms.sources.mining import Term, contexts
-from serendex_models.terms.stored import ENCODER, NETWORK, TOKENIZER, Contents
+from serendex_models.terms.stored import ENCODER, NETWORK, TOKENIZER, Contents, Network
 from serendex_models.terms.train import autoencoder, holdout, mined_evidence
 from serendex_models.terms.train.evidence import Evidence, OutputLayer, Weights
 from serendex_models.terms.train.examples import Examples, Links, make_examples
@@ -45,6 +45,13 @@ class Recipe:
     pretraining_epochs: int
     epochs: int
     typed_copies: int
+
+    def encoder_for(self, given: str | None, texts: Sequence[str]) -> str | None:
+        if given != "auto":
+            return given
+        from serendex_models.pretrained import choose_encoder  # It imports transformers, which takes seconds.
+
+        return choose_encoder(texts, self.english_encoder)
 
 
 # Chosen by cross-validation on the glossaries' training rows, and on the `tune` rows of benchmarks/terms.
@@ -105,38 +112,41 @@ class Sda:
     def general_words(self) -> list[str]:
         return self.encoder.running.whole_words() if self.encoder else []
 
-    def contents(self, stack: Stack, output: OutputLayer, shown: Callable[[int, str], str]) -> Contents:
+    def contents(
+        self,
+        stack: Stack,
+        output: OutputLayer,
+        shown: Callable[[int, str], str],
+        words: list[str],
+        calibration: ConfidenceScale,
+    ) -> Contents:
         """`shown` gives the description to show for a term and the text of one of its units."""
         examples, units = self.examples, output.units
         files = {NETWORK: folded_graph(stack, self.inputs, output)}
         if self.encoder:
             files |= {ENCODER: self.encoder.graph, TOKENIZER: self.encoder.tokenizer.encode()}
-        return Contents(
-            settings={
-                "method": "default",
-                "encoder": self.encoder and self.encoder.name,
-                "layers": self.layers,
-            },
-            summary={},
-            strings={
-                "terms": examples.texts[: examples.term_count],
-                "descriptions": [
-                    shown(term, examples.texts[text])
-                    for term, text in zip(units.terms, units.texts, strict=True)
-                ],
-                "features": list(self.features.numbers),
-            },
-            arrays={
-                "first_unit": np.searchsorted(units.terms, np.arange(examples.term_count)),
-                "bias": output.bias,
-                "popularity": (examples.uses + examples.mention_counts).astype(np.float32),
-                "feature_weights": self.features.weights,
-                "direct_starts": output.sparse.indptr,
-                "direct_terms": output.sparse.indices,
-                "direct_weights": output.sparse.data,
-            },
-            files=files,
+        network = Network(
+            terms=examples.texts[: examples.term_count],
+            descriptions=[
+                shown(term, examples.texts[text]) for term, text in zip(units.terms, units.texts, strict=True)
+            ],
+            features=list(self.features.numbers),
+            words=words,
+            first_unit=np.searchsorted(units.terms, np.arange(examples.term_count)),
+            bias=output.bias,
+            popularity=(examples.uses + examples.mention_counts).astype(np.float32),
+            feature_weights=self.features.weights,
+            direct_starts=output.sparse.indptr,
+            direct_terms=output.sparse.indices,
+            direct_weights=output.sparse.data,
         )
+        settings = {
+            "method": "default",
+            "encoder": self.encoder and self.encoder.name,
+            "layers": self.layers,
+            "calibration": asdict(calibration),
+        }
+        return Contents(settings=settings, summary={}, network=network, files=files)
 
 
 def learn_glossary(
@@ -169,11 +179,9 @@ def learn_glossary(
     calibration = holdout.calibrate(trials, weights, examples.term_count) if trials else untried
 
     nothing = Links(np.array([], np.int64), np.array([], np.int64))
-    contents = sda.contents(
-        stack, Evidence(examples, codes, sda.inputs, nothing).summed(weights), lambda _, text: text
-    )
-    contents.strings["words"] = known_words(texts[:labelled], unlabelled, sda.general_words())
-    contents.settings["calibration"] = asdict(calibration)
+    output = Evidence(examples, codes, sda.inputs, nothing).summed(weights)
+    words = known_words(texts[:labelled], unlabelled, sda.general_words())
+    contents = sda.contents(stack, output, lambda _, text: text, words, calibration)
     contents.summary["evidence_weights"] = weights._asdict()
     if trials:
         contents.summary["held_out_top_1"] = round(holdout.accuracy(trials, weights), 3)
@@ -196,12 +204,8 @@ def learn_mined(
         return next(iter(contexts(catalogue, terms[term], 1)), "") if text == terms[term].name else text
 
     weights = MinedWeights() if encoder else mined_evidence.WITHOUT_ENCODER
-    contents = sda.contents(stack, evidence.summed(weights), shown)
-    contents.strings["words"] = known_words(
-        sda.examples.texts[: sda.examples.clean_count], (), sda.general_words()
-    )
-    contents.settings["calibration"] = asdict(ConfidenceScale())
-    return contents
+    words = known_words(sda.examples.texts[: sda.examples.clean_count], (), sda.general_words())
+    return sda.contents(stack, evidence.summed(weights), shown, words, ConfidenceScale())
 
 
 def mined_network(

@@ -6,8 +6,8 @@ unrelated sentence scores does not depend on the kind of source, and follows the
 
 import numpy as np
 
-from serendex_models.terms.complete.spelling import Speller
 from serendex_models.terms.predictor import LEAST_KNOWN, Predictor
+from serendex_models.terms.reading.language import Language
 from serendex_models.terms.stored import Contents
 
 # The share of the sentences below to silence. On the `tune` descriptions of benchmarks/terms, this is
@@ -53,10 +53,10 @@ the traffic was terrible this morning
 
 def calibrate_on_unrelated(contents: Contents) -> None:
     """Replaces the model's floors."""
-    predictor, speller = Predictor(contents), Speller(contents.strings["words"])
+    predictor, language = Predictor(contents), Language(contents.network.words)
     scores = np.array([scores.max() for scores, _ in predictor.score(UNRELATED)])
     if not predictor.encoder:
         # A sentence whose words are unknown scores at random, and is silenced for that already.
-        scores[[(speller.correct(text)[1] or 0) < LEAST_KNOWN for text in UNRELATED]] = scores.min()
+        scores[[(language.correct(text)[1] or 0) < LEAST_KNOWN for text in UNRELATED]] = scores.min()
     floor = round(float(np.quantile(scores, _SILENCED)), 2)
     contents.settings["calibration"].update(floors=(floor, floor), softness=_SOFTNESS)

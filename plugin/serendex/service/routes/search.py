@@ -21,6 +21,7 @@ from serendex_models.progress import log
 
 if TYPE_CHECKING:
     from serendex_models.surprise.model import SurpriseModel
+    from serendex_models.terms.suggester import Suggester
 
 Reply = TypeVar("Reply", bound=schemas.HitsReply)
 
@@ -35,6 +36,9 @@ def search_routes(backend: Backend, index: ServedIndex, visibility: Visibility) 
         model = backend.surprise.current if explain and backend.surprise else None
         hits = [_hit(hit, target, model) for hit in found.hits]
         return {"total": found.total, "exact": found.exact, "hits": hits}
+
+    def terms_model(wanted: bool) -> "Suggester | None":
+        return backend.terms.current.model if backend.terms and wanted else None
 
     async def answer(work: Callable[[], Reply]) -> Reply:
         try:
@@ -51,7 +55,7 @@ def search_routes(backend: Backend, index: ServedIndex, visibility: Visibility) 
     async def search(query: Annotated[schemas.SearchQuery, Query()]) -> schemas.SearchReply:
         """Matches for `q`, with a few surprises placed among the first ten."""
         target = index.available()
-        terms = backend.terms.current.model if backend.terms and query.rescue else None
+        terms = terms_model(query.rescue)
         options = query.model_dump(include={"strength", "size", "offset"})
 
         def work() -> schemas.SearchReply:
@@ -60,7 +64,12 @@ def search_routes(backend: Backend, index: ServedIndex, visibility: Visibility) 
                 backend.metrics.rescued_searches.labels(found.rescue.kind).inc()
             hits = listed(found, target, query.explain)
             return schemas.SearchReply(
-                **hits, all_words=None if index.by_meaning else found.all_words, rescue=found.rescue
+                **hits,
+                all_words=None if index.by_meaning else found.all_words,
+                rescue=found.rescue,
+                with_all_words=found.with_all_words,
+                missing=list(found.missing),
+                did_you_mean=found.did_you_mean,
             )
 
         return await answer(work)
@@ -72,7 +81,9 @@ def search_routes(backend: Backend, index: ServedIndex, visibility: Visibility) 
         options = query.model_dump(include={"seed", "size", "offset"})
 
         def work() -> schemas.DiscoverReply:
-            found = run_discover(cluster, index=target, text=query.q, source=source, **options)
+            found = run_discover(
+                cluster, index=target, text=query.q, source=source, terms=terms_model(query.rescue), **options
+            )
             return schemas.DiscoverReply(**listed(found, target, query.explain), more=found.more)
 
         return await answer(work)
@@ -103,6 +114,7 @@ def _hit(hit: results.Hit, target: Target, model: "SurpriseModel | None") -> sch
         score=hit.score,
         surprise=hit.surprise,
         lifted=hit.lifted,
+        near=hit.near,
         fields=fields,
         clash=clash,
     )

@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from serendex_models.terms.complete.tokens import WORD, fold, lower
+from serendex_models.terms.reading.tokens import WORD, fold, lower
 from serendex_models.terms.runtime import Flags, Ints
 from serendex_models.text import is_unspaced, strip_markup
 
