@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from serendex_models.terms.complete.table import Entry
 from serendex_models.terms.runtime import Floats, Ints
+from serendex_models.terms.words import clean
 
 KIND = "terms"
 NETWORK = "network.onnx"
@@ -71,7 +72,7 @@ class Contents:
     """Those other than STRINGS and ARRAYS."""
     vocabulary: Vocabulary | None = None
     trained: NDArray[np.uint32] = field(default_factory=lambda: checksums([]))
-    """The checksums of the texts that it learnt from."""
+    """The checksums of the texts that it learnt from, and of their lines."""
 
     @classmethod
     def parse(
@@ -114,5 +115,14 @@ def checksum(text: str) -> np.uint32:
 
 
 def checksums(texts: Iterable[str]) -> NDArray[np.uint32]:
-    """Sorted, and never empty."""
-    return np.unique(np.fromiter(map(checksum, chain([""], texts)), np.uint32))
+    """Sorted, and never empty. A document has a line for each field, and may come back with only some."""
+    parts = (part for text in texts for part in {text, *text.splitlines()})
+    return np.unique(np.fromiter(map(checksum, chain([""], parts)), np.uint32))
+
+
+def is_among(text: str, known: NDArray[np.uint32]) -> bool:
+    """Whether `known` has the checksum of the text, or of every line of it."""
+    read = clean(text)
+    wanted = np.array([checksum(part) for part in (read, *(read.splitlines() or [read]))])
+    whole, *lines = known.take(known.searchsorted(wanted), mode="clip") == wanted
+    return bool(whole or all(lines))

@@ -283,13 +283,12 @@ class Suggester:
         """Whether a document or description was among those that the model learnt from.
 
         Args:
-            text: The whole text. Letter case and spacing do not count.
+            text: The whole text, or some of a document's lines. Letter case and spacing do not count.
 
         Returns:
             The answer, from a checksum. A model of format 1 knows only the descriptions that it keeps.
         """
-        checksum = stored.checksum(text)
-        return bool(self._trained.take(self._trained.searchsorted(checksum), mode="clip") == checksum)
+        return stored.is_among(text, self._trained)
 
     @property
     def encoder(self) -> Encoder | None:

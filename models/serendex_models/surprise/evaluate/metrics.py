@@ -12,13 +12,17 @@ def auc(negatives: Floats, positives: Floats) -> float:
     return float(beaten.mean() / 2 / len(ordered))
 
 
-def auc_margin(negatives: Floats, positives: Floats) -> float:
-    """Half the width of the AUC's 95% confidence interval, by the formula of Hanley and McNeil (1982)."""
+def auc_interval(negatives: Floats, positives: Floats) -> tuple[float, float]:
+    """The 95% confidence interval of the AUC, by Newcombe's score method (2006).
+
+    It holds each true AUC that could have given this one, so it stays wide when a few texts are all in order.
+    """
     area = auc(negatives, positives)
-    variance = area * (1 - area)
-    variance += (len(positives) - 1) * (area / (2 - area) - area**2)
-    variance += (len(negatives) - 1) * (2 * area**2 / (1 + area) - area**2)
-    return float(1.96 * np.sqrt(max(variance, 0) / len(positives) / len(negatives)))
+    areas = np.append(np.linspace(0, 1, 1001), area)
+    size = (len(positives) + len(negatives)) / 2 - 1
+    variance = areas * (1 - areas) * (1 + size * ((1 - areas) / (2 - areas) + areas / (1 + areas)))
+    inside = areas[(areas - area) ** 2 <= 1.96**2 * variance / len(positives) / len(negatives)]
+    return float(inside.min()), float(inside.max())
 
 
 def roc(negatives: Floats, positives: Floats) -> tuple[list[float], list[float]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from serendex_models.errors import InputError
 from serendex_models.surprise.evaluate.evaluation import SPLICES, SurpriseEvaluation, evaluate
-from serendex_models.surprise.evaluate.metrics import auc, auc_margin
+from serendex_models.surprise.evaluate.metrics import auc, auc_interval
 from serendex_models.surprise.model import SurpriseModel
 from serendex_models.surprise.train.default_method import TITLE_WORDS
 from serendex_models.surprise.train.examples import UNLABELLED, Example
@@ -18,6 +18,7 @@ MAY_NOT_SUIT = "This catalogue may not suit surprise scoring. Read the highest t
 _USEFUL_AUC = 0.7
 _CLEAR_SPLICE_AUC = 0.7
 _ENOUGH_TEXTS = 5_000
+_ENOUGH_OF_A_KIND = 50
 _ENOUGH_COVERAGE = 0.6
 _MOST_TOO_SHORT = 0.25
 _THING_GAIN, _ENOUGH_WITH_THINGS = 0.7, 0.25
@@ -29,7 +30,9 @@ def verdict(evaluation: SurpriseEvaluation) -> list[str]:
     conclusion = MAY_NOT_SUIT if doubts else SUITS
     if evaluation.is_labelled:
         conclusion = _by_labels(evaluation)
-    return [conclusion, *doubts, _basis(evaluation)]
+    fewest = min(len(side) for one in evaluation.comparisons for side in one.model)
+    rough = f"An AUC here rests on only {fewest} texts of one kind, so take it as a rough guide."
+    return [conclusion, *doubts, *([rough] if fewest < _ENOUGH_OF_A_KIND else []), _basis(evaluation)]
 
 
 def training_verdict(model: SurpriseModel, examples: Iterable[Example], seed: int) -> list[str]:
@@ -43,14 +46,15 @@ def training_verdict(model: SurpriseModel, examples: Iterable[Example], seed: in
 
 def _by_labels(evaluation: SurpriseEvaluation) -> str:
     scores = evaluation.comparisons[0].model
-    area, margin = auc(*scores), auc_margin(*scores)
-    if area - margin <= 0.5:
+    area, (low, high) = auc(*scores), auc_interval(*scores)
+    if low <= 0.5:
         finding = "These labels do not show that the score is better than chance"
     else:
         finding = f"The score agrees {'well' if area >= _USEFUL_AUC else 'only weakly'} with your labels"
     negatives, positives = map(len, scores)
     return (
-        f"{finding}: AUC {area:.2f} ± {margin:.2f}, on {positives:,} positives and {negatives:,} negatives."
+        f"{finding}: AUC {area:.2f} (95% interval {low:.2f} to {high:.2f}), "
+        f"on {positives:,} positives and {negatives:,} negatives."
     )
 
 
@@ -76,9 +80,12 @@ def _doubts(evaluation: SurpriseEvaluation) -> Iterator[str]:
 
 
 def _basis(evaluation: SurpriseEvaluation) -> str:
-    basis = f"Measured on {len(evaluation.texts):,} of {evaluation.rows.read:,} texts."
+    rows = evaluation.rows
+    basis = f"Measured on {len(evaluation.texts):,} of {rows.read:,} texts."
+    if others := rows.read - rows.trained_on - len(evaluation.texts):
+        basis += f" {others:,} had too few known words, or were not sampled."
     if not len(evaluation.model.tables.trained_on):
         return f"{basis} This model does not record its training texts, which flatter it: measure on others."
-    if evaluation.rows.trained_on:
-        return f"{basis} {evaluation.rows.trained_on:,} that the model was trained on were left out."
+    if rows.trained_on:
+        return f"{basis} {rows.trained_on:,} that the model was trained on were left out."
     return basis

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,19 +17,22 @@ from serendex_models.terms.evaluate.common import (
     OURS,
     TOPS,
     Engine,
+    Row,
+    RowCounts,
     accuracy,
     answer_key,
     guesses,
     held_out,
+    margin,
     ranks_among,
+    shown,
     terms_of,
 )
 from serendex_models.terms.runtime import Flags
 from serendex_models.terms.suggester import Suggester
 from serendex_models.terms.suggestion import Suggestion
-from serendex_models.terms.words import clean
 
-_TYPED_ROWS = 500
+TYPED_ROWS = 500
 _TYPED_LENGTHS = (5, 10, 15, 20, 30, 40, 60, 80, 120)
 _BANDS, _LISTED, _TEXTS_AT_ONCE = 10, 20, 200
 
@@ -36,16 +40,16 @@ _BANDS, _LISTED, _TEXTS_AT_ONCE = 10, 20, 200
 @dataclass(frozen=True)
 class DescriptionResults:
     model: str
-    rows: int
-    training_rows: int
-    on_training_rows: bool
+    rows: RowCounts
     lacking: Counter[str]
-    """The rows of each term that the model does not have. They count as misses."""
+    """The rows of each term that the model neither predicts nor reached by completion. They are misses."""
     answered: float
     """The share of rows for which the default says anything."""
+    by_default: dict[str, float]
+    """The accuracy that users get, where silence is a miss."""
     accuracy: dict[str, dict[str, float]]
     typing: dict[str, dict[int, float]]
-    """Accuracy by the number of characters typed."""
+    """The accuracy that users get, by the number of characters typed."""
     calibration: list[tuple[float, float, int]]
     """For each band of the first suggestion's confidence: its mean, the accuracy and the count."""
     confused: list[tuple[str, str, int, str]]
@@ -59,12 +63,12 @@ class DescriptionResults:
     def summary(self) -> dict[str, Any]:
         return {
             "model": self.model,
-            "rows": self.rows,
-            "training_rows": self.training_rows,
-            "measured_on_training_rows": self.on_training_rows,
+            **self.rows.summary(),
+            "margin": margin(self.rows.measured),
             "unknown_terms": self.lacking.total(),
             "lacking_terms": [term for term, _ in self.lacking.most_common(_LISTED)],
             "answered": round(self.answered, 3),
+            "accuracy_by_default": self.by_default,
             "calibration_error": round(self.calibration_error, 3),
             "accuracy": self.accuracy,
         }
@@ -72,23 +76,24 @@ class DescriptionResults:
 
 def evaluate_descriptions(
     suggester: Suggester,
-    rows: Iterable[tuple[str, str]],
+    rows: Iterable[Row | tuple[str, str]],
     *,
     engine: Engine | None = None,
     quick: bool = False,
 ) -> DescriptionResults:
     """`rows` are (term, text). Of the baselines, `quick` runs only BM25."""
     require("train", "evaluating a terms model")
-    usable = ((term.strip(), clean(text)) for term, text in rows if term.strip() and text)
-    some, trained, on_trained = held_out(suggester, usable, lambda row: row[1])
+    some, counts = held_out(suggester, (Row(*row) for row in rows), labelled=True)
     known = set(map(answer_key, suggester.terms))
-    terms, texts = [term for term, _ in some], [text for _, text in some]
-    lacking = Counter(term for term in terms if answer_key(term) not in known)
+    terms, texts = [row.term for row in some], [row.text for row in some]
+    answers = guesses(suggester, texts)
+    missed = ranks_among(terms_of(answers), terms) == max(TOPS)
+    lacking = Counter(term for term in compress(terms, missed) if answer_key(term) not in known)
     if lacking.total() == len(some):
         raise InputError(
             "no row has both a text and one of the model's terms; check the columns of terms and of text"
         )
-    answers = guesses(suggester, texts)
+    by_default = shown(suggester, texts)
     by_words = bm25(suggester.terms, suggester.descriptions())
     baselines = {"BM25": by_words, **dict(() if quick else slow_baselines(suggester))}
     ranked = {OURS: terms_of(answers)} | {
@@ -99,15 +104,14 @@ def evaluate_descriptions(
     ranks = {name: ranks_among(found, terms) for name, found in ranked.items()}
     return DescriptionResults(
         model=suggester.id,
-        rows=len(some),
-        training_rows=trained,
-        on_training_rows=on_trained,
+        rows=counts,
         lacking=lacking,
-        answered=float(np.mean([bool(found) for found in suggester.suggest_all(texts, top=1)])),
+        answered=float(np.mean([bool(found) for found in by_default])),
+        by_default=accuracy(ranks_among(terms_of(by_default), terms)),
         accuracy={name: accuracy(found) for name, found in ranks.items()},
-        typing=_typing(suggester, by_words, terms[:_TYPED_ROWS], texts[:_TYPED_ROWS]),
+        typing=_typing(suggester, by_words, terms[:TYPED_ROWS], texts[:TYPED_ROWS]),
         calibration=list(_bands(answers, ranks[OURS] == 0)),
-        confused=_confused(some, answers),
+        confused=_confused(some, by_default),
     )
 
 
@@ -129,7 +133,7 @@ def _typing(
     curves: dict[str, dict[int, float]] = {f"{OURS}, top 5": {}, f"{OURS}, top 1": {}, "BM25, top 5": {}}
     for length in _TYPED_LENGTHS:
         texts = [text[:length] for text in whole]
-        ours = ranks_among(terms_of(guesses(suggester, texts)), terms)
+        ours = ranks_among(terms_of(shown(suggester, texts)), terms)
         theirs = ranks_among(best_terms(suggester, by_words, texts), terms)
         for curve, hits in zip(curves.values(), (ours < 5, ours < 1, theirs < 5), strict=True):
             curve[length] = float(hits.mean())
@@ -145,12 +149,10 @@ def _bands(answers: Sequence[Sequence[Suggestion]], right: Flags) -> Iterator[tu
         yield float(confidences[inside].mean()), float(right[inside].mean()), int(inside.sum())
 
 
-def _confused(
-    rows: list[tuple[str, str]], answers: Sequence[Sequence[Suggestion]]
-) -> list[tuple[str, str, int, str]]:
+def _confused(rows: list[Row], answers: Sequence[Sequence[Suggestion]]) -> list[tuple[str, str, int, str]]:
     wrong = [
         ((term, found[0].term), text)
-        for (term, text), found in zip(rows, answers, strict=True)
+        for (term, text, _), found in zip(rows, answers, strict=True)
         if found and answer_key(found[0].term) != answer_key(term)
     ]
     examples = dict(wrong)

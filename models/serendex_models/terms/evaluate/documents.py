@@ -15,10 +15,13 @@ from serendex_models.terms.evaluate.common import (
     ENGINE,
     OURS,
     Engine,
+    Row,
+    RowCounts,
     accuracy,
-    guesses,
     held_out,
+    margin,
     ranks_among,
+    shown,
     terms_of,
 )
 from serendex_models.terms.reading.corpus import read_corpus
@@ -26,7 +29,6 @@ from serendex_models.terms.reading.tokens import gap_between
 from serendex_models.terms.segmentation import Segmenter
 from serendex_models.terms.suggester import Suggester
 from serendex_models.terms.train.examples import with_typo
-from serendex_models.terms.words import clean
 from serendex_models.text import is_unspaced
 
 KINDS = {
@@ -46,9 +48,7 @@ class Typed(NamedTuple):
 @dataclass(frozen=True)
 class TypingResults:
     model: str
-    rows: int
-    training_rows: int
-    on_training_rows: bool
+    rows: RowCounts
     queries: dict[str, int]
     accuracy: dict[str, dict[str, dict[str, float]]]
     """By kind of typing, and then by method."""
@@ -58,32 +58,30 @@ class TypingResults:
     def summary(self) -> dict[str, Any]:
         return {
             "model": self.model,
-            "rows": self.rows,
-            "training_rows": self.training_rows,
-            "measured_on_training_rows": self.on_training_rows,
+            **self.rows.summary(),
             "queries": self.queries,
+            "margins": {kind: margin(count) for kind, count in self.queries.items()},
             "accuracy": self.accuracy,
         }
 
 
 def evaluate_typing(
-    suggester: Suggester, texts: Iterable[str], *, engine: Engine | None = None
+    suggester: Suggester, rows: Iterable[Row], *, engine: Engine | None = None
 ) -> TypingResults:
     require("train", "evaluating a terms model")
-    some, trained, on_trained = held_out(suggester, (clean(text) for text in texts if text.strip()), str)
-    some = some[:_DOCUMENTS]
-    cases = sorted(_typed(some), key=lambda case: list(KINDS).index(case.kind))
+    some, row_counts = held_out(suggester, rows, labelled=False, most=_DOCUMENTS)
+    cases = sorted(_typed([row.text for row in some]), key=lambda case: list(KINDS).index(case.kind))
     if not cases:
         raise InputError("no row has words to type; check the column of text")
     counts, scores, missed = {}, {}, []
     for kind, group in groupby(cases, lambda case: case.kind):
         _, typed, queries = zip(*group, strict=True)
-        answers = {OURS: terms_of(guesses(suggester, typed))} | ({ENGINE: engine(typed)} if engine else {})
+        answers = {OURS: terms_of(shown(suggester, typed))} | ({ENGINE: engine(typed)} if engine else {})
         ranks = {name: ranks_among(found, queries) for name, found in answers.items()}
         counts[kind], scores[kind] = len(typed), {name: accuracy(found) for name, found in ranks.items()}
         for row in np.flatnonzero(ranks[OURS] >= 5)[:_MISSES_LISTED]:
             missed.append((typed[row], queries[row], ", ".join(answers[OURS][row][:5])))
-    return TypingResults(suggester.id, len(some), trained, on_trained, counts, scores, missed)
+    return TypingResults(suggester.id, row_counts, counts, scores, missed)
 
 
 def _typed(texts: list[str]) -> Iterator[Typed]:

@@ -1,8 +1,8 @@
 """The HTML reports of the evaluations."""
 
 from serendex_models.report import Html, line_chart, page, paragraph, section, table
-from serendex_models.terms.evaluate.common import TOPS
-from serendex_models.terms.evaluate.descriptions import DescriptionResults
+from serendex_models.terms.evaluate.common import TOPS, RowCounts, margin
+from serendex_models.terms.evaluate.descriptions import TYPED_ROWS, DescriptionResults
 from serendex_models.terms.evaluate.documents import KINDS, TypingResults
 
 _TOPS = [f"Top {top}" for top in TOPS]
@@ -13,14 +13,19 @@ def descriptions_report(results: DescriptionResults, title: str) -> str:
     lengths = list(next(iter(results.typing.values())))
     return page(
         title,
+        *_counts(results.rows),
         paragraph(
-            f"{results.rows:,} rows. By default the model answers {results.answered:.1%} of them; "
-            f"below, it guesses for all. {results.lacking.total():,} have a term that it lacks, "
+            f"By default the model answers {results.answered:.1%} of them. The right term is then first for "
+            f"{results.by_default['top_1']:.1%} of all rows, and in the first five for "
+            f"{results.by_default['top_5']:.1%}. {results.lacking.total():,} have a term that it lacks, "
             "and count as misses."
         ),
-        _training_rows(results),
         section(
             "Accuracy",
+            paragraph(
+                "Here and under Calibration the model guesses for every row, as the other methods do. "
+                f"A figure may be off by about {margin(results.rows.measured):.2f}."
+            ),
             table(
                 ["Method", *_TOPS],
                 ([method, *shares.values()] for method, shares in results.accuracy.items()),
@@ -32,6 +37,7 @@ def descriptions_report(results: DescriptionResults, title: str) -> str:
         ),
         section(
             "While typing",
+            paragraph(f"What users get, on {min(results.rows.measured, TYPED_ROWS):,} of the rows."),
             line_chart(
                 "Accuracy by characters typed",
                 {name: (list(curve), list(curve.values())) for name, curve in results.typing.items()},
@@ -63,23 +69,26 @@ def descriptions_report(results: DescriptionResults, title: str) -> str:
 
 def typing_report(results: TypingResults, title: str) -> str:
     rows = (
-        [KINDS[kind], results.queries[kind], method, *shares.values()]
+        [KINDS[kind], results.queries[kind], method, *shares.values(), margin(results.queries[kind])]
         for kind, methods in results.accuracy.items()
         for method, shares in methods.items()
     )
     return page(
         title,
+        *_counts(results.rows),
         paragraph(
-            f"Queries were cut from {results.rows:,} documents, at the end of a run of words. One whose "
-            "words are too rare to be offered counts as a miss."
+            "Queries were cut from them, at the end of a run of words. The suggestions are those that users "
+            "get, so a query whose words are too rare to be offered counts as a miss."
         ),
-        _training_rows(results),
-        section("Accuracy", table(["Typed", "Queries", "Method", *_TOPS], rows)),
+        section("Accuracy", table(["Typed", "Queries", "Method", *_TOPS, "May be off by"], rows)),
         section("Some misses", table(["Typed", "Meant", "Suggested"], results.missed)),
     )
 
 
-def _training_rows(results: DescriptionResults | TypingResults) -> Html:
-    if results.on_training_rows:
-        return paragraph("The model was trained on all these rows, so the figures are too high.")
-    return paragraph(f"{results.training_rows:,} other rows were left out, as the model was trained on them.")
+def _counts(rows: RowCounts) -> list[Html]:
+    counted = (
+        f"Of {rows.read:,} rows, {rows.new:,} are new to the model, {rows.trained:,} were in its training "
+        f"and {rows.empty:,} have an empty cell. {rows.measured:,} {'new' if rows.new else 'training'} "
+        "rows are measured."
+    )
+    return [*map(paragraph, [*rows.warnings(), counted])]

@@ -60,13 +60,15 @@ def train_on_documents(
     words = list(dict.fromkeys(spelling_words(catalogue, entries) + contents.network.words))
     counts = {"documents": catalogue.size, "queries": len(queries), "names": len(documents.names)}
     described = [text for _, text in glossary.rows()] if glossary else []
+    defined = [sense.definition for term in terms for sense, _ in term.senses]
+    typed = [*(query.text for query in queries), *documents.names]
     return replace(
         contents,
         summary=contents.summary | counts,
         network=replace(contents.network, words=words),
         files=contents.files | ({LICENCE: dictionary.licence.encode()} if dictionary.licence else {}),
         vocabulary=stored_vocabulary(catalogue, entries, pinned, dictionary.noun_shares),
-        trained=checksums([*documents.texts, *described, *clicked]),
+        trained=checksums([*documents.texts, *described, *clicked, *defined, *typed, *unlabelled]),
     )
 
 

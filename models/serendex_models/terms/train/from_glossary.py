@@ -32,7 +32,7 @@ def train_on_glossary(
                 calibrate_on_unrelated(contents)
         else:
             contents = train_paper(glossary, unlabelled, design=design, seed=seed)
-    return replace(contents, trained=checksums(texts))
+    return replace(contents, trained=checksums([*texts, *unlabelled]))
 
 
 def _names_its_terms(glossary: Glossary) -> bool:

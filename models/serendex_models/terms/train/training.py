@@ -11,9 +11,10 @@ from serendex_models.terms.design import Design
 from serendex_models.terms.sources.glossary import Pairs, checked_pairs, make_glossary, paired, sampled
 from serendex_models.terms.sources.log import read_log
 from serendex_models.terms.suggester import Suggester
-from serendex_models.terms.words import clean
+from serendex_models.terms.words import clean, key, words
 
 _MAX_UNLABELLED = 100_000
+_WORDS_OF_A_SYNONYM = 4
 
 
 def train_terms(
@@ -38,6 +39,7 @@ def train_terms(
         keywords: Each document's keywords, to predict in place of the terms that are otherwise mined.
         names: Product or brand names, which are completed even if only one document has them.
         glossary: Pairs of a term and a synonym or description. These terms come before others.
+            With no other source, a glossary of descriptions trains as `terms` does.
         log: Queries that people typed: each a string, or a tuple of the query, its count and, optionally,
             the text that was clicked. Rare queries, addresses and numbers are left out.
         dictionary: Pairs of a word and its definition, "wordnet", or None. "auto" is WordNet for English
@@ -80,12 +82,20 @@ def train_terms(
     extra = sampled(
         (clean(text) for text in as_texts(unlabelled, "unlabelled") if text), _MAX_UNLABELLED, seed=seed
     )
+    described: Iterable[tuple[str, str]] | None
     if terms is None:
-        rows = None if glossary is None else checked_pairs(glossary, "glossary")
+        rows = None if glossary is None else list(checked_pairs(glossary, "glossary"))
+        queries = [] if log is None else read_log(log)
+        documents = read_documents(as_texts(texts), keywords, () if names is None else names, seed=seed)
+        has_more = documents.texts or documents.names or queries or for_documents["dictionary"] is not None
+        described = rows if rows and not has_more and _has_descriptions(rows) else None
+    else:
+        described = checked_pairs(paired(terms, as_texts(texts)), "terms")
+    if described is None:
         contents = train_on_documents(
             glossary=None if rows is None else make_glossary(rows, alone=False, seed=seed),
-            queries=[] if log is None else read_log(log),
-            documents=read_documents(as_texts(texts), keywords, () if names is None else names, seed=seed),
+            queries=queries,
+            documents=documents,
             dictionary_source=dictionary,
             unlabelled=extra,
             encoder=encoder,
@@ -93,13 +103,18 @@ def train_terms(
             seed=seed,
         )
     else:
-        rows = checked_pairs(paired(terms, as_texts(texts)), "terms")
-        contents = train_on_glossary(rows, unlabelled=extra, encoder=encoder, design=design, seed=seed)
+        contents = train_on_glossary(described, unlabelled=extra, encoder=encoder, design=design, seed=seed)
     network = contents.network
     counts = {
         "terms": len(network.terms),
         "descriptions": len(network.descriptions),
         "unlabelled": len(extra),
     }
-    settings = {**asdict(design), "mined": terms is None, "seed": seed, **contents.settings}
+    settings = {**asdict(design), "mined": described is None, "seed": seed, **contents.settings}
     return Suggester(settings, counts | contents.summary, contents.all_files())
+
+
+def _has_descriptions(rows: Sequence[tuple[str, str]]) -> bool:
+    """Whether most texts are more than synonyms, which only a model of documents completes."""
+    described = [term for term, text in rows if len(words(text)) > _WORDS_OF_A_SYNONYM]
+    return len(set(map(key, described))) > 1 and len(described) > sum(bool(text) for _, text in rows) / 2

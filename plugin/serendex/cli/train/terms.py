@@ -128,6 +128,8 @@ def train_terms(
     model = training.train_terms(
         texts, **given, unlabelled=extra, encoder=encoder, design=Design(**design), seed=seed
     )
+    if source.file or source.index:
+        model.summary = {**model.summary, "fields": list(fields)}  # `evaluate` knows a training row by them.
     model.save(out)
     progress.log.info("Saved model %s, of %s terms, in %s", model.id, f"{len(model.terms):,}", out)
 
