@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,8 @@ class TermRanker:
         self._terms, self._descriptions = contents.network.terms, contents.network.descriptions
         self._mined: bool = contents.settings["mined"]
         self._calibration = ConfidenceScale(**contents.settings["calibration"])
+        floor = contents.settings.get("pinned_floor")
+        self._pinned_scale = None if floor is None else replace(self._calibration, floors=(floor, floor))
         self.predictor, self._pinned = predictor, pinned
         self._blocked = np.array([], np.int64)
         # A glossary may describe a term in function words alone, as "who are you" does.
@@ -102,7 +105,11 @@ class TermRanker:
             signals, suffix = self.signals(description, scores), "" if self.predictor.encoder else "_by_words"
             described = intent.chance("described" + suffix, signals)
             # The documents need not have the words in which the owner's glossary describes a term.
-            if not guess and self._terms[int((scores + self.predictor.bias).argmax())] not in self._pinned:
+            first = int((scores + self.predictor.bias).argmax())
+            if self._terms[first] in self._pinned:
+                if self._pinned_scale:
+                    fit = self._pinned_scale.fit(float(scores[first]), description.length, description.known)
+            elif not guess:
                 fit = intent.chance("on_topic" + suffix, signals)
         if fit < 0.5 and not guess:
             return Ranking()

@@ -7,6 +7,7 @@ import pytest
 
 from serendex_indexer.load import load
 from serendex_models.terms.suggester import Suggester
+from serendex_models.terms.train.silence import UNRELATED
 from tests.support.corpus import products, surprise_model
 from tests.support.glossary import glossary, shop_documents
 
@@ -122,6 +123,16 @@ def test_the_typing_report_lists_what_users_get(train, evaluate, write):
 def test_a_glossary_alone_trains_as_descriptions_do(train, write):
     rows = write(glossary())
     assert train("--glossary", rows).id == train(rows, "--term", "term", out="other").id
+
+
+def test_a_glossary_beside_documents_answers_new_descriptions(train, evaluate, write):
+    """A large catalogue has a term for most words, so even unrelated sentences score high on it."""
+    titles = [f"{text} {number}" for text in UNRELATED for number in range(6)] + products(1000)[0]
+    train(
+        write({"title": title} for title in titles), "--text", "title", "--glossary", write(glossary(), "g")
+    )
+    reworded = [row | {"text": " ".join(row["text"].split()[:0:-1])} for row in glossary()]
+    assert evaluate(write(reworded))[0]["accuracy_by_default"]["top_1"] > 0.7
 
 
 def test_a_glossary_of_synonyms_alone_still_completes_them(train, write):

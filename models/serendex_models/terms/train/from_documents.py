@@ -52,7 +52,7 @@ def train_on_documents(
     with seeded(seed):
         if design.method == "default":
             contents = learn_mined(terms, catalogue, unlabelled, encoder, design=design, seed=seed)
-            calibrate_on_unrelated(contents)
+            calibrate_on_unrelated(contents, set(pinned))
         else:
             contents = train_paper(_in_context(terms, catalogue, seed), unlabelled, design=design, seed=seed)
 

@@ -4,10 +4,13 @@ Documents and clicked titles are unlike what people type, so their own scores wo
 unrelated sentence scores does not depend on the kind of source, and follows the encoder and the catalogue.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 
 from serendex_models.terms.predictor import LEAST_KNOWN, Predictor
 from serendex_models.terms.reading.language import Language
+from serendex_models.terms.runtime import Floats
 from serendex_models.terms.stored import Contents
 
 # The share of the sentences below to silence. On the `tune` descriptions of benchmarks/terms, this is
@@ -51,12 +54,21 @@ the traffic was terrible this morning
 """.strip().splitlines()
 
 
-def calibrate_on_unrelated(contents: Contents) -> None:
-    """Replaces the model's floors."""
+def calibrate_on_unrelated(contents: Contents, pinned: Collection[str] = ()) -> None:
+    """Replaces the model's floors.
+
+    `pinned` terms get their own: they score lower than mined terms, which are many and have documents.
+    """
     predictor, language = Predictor(contents), Language(contents.network.words)
-    scores = np.array([scores.max() for scores, _ in predictor.score(UNRELATED)])
-    if not predictor.encoder:
-        # A sentence whose words are unknown scores at random, and is silenced for that already.
-        scores[[(language.correct(text)[1] or 0) < LEAST_KNOWN for text in UNRELATED]] = scores.min()
-    floor = round(float(np.quantile(scores, _SILENCED)), 2)
-    contents.settings["calibration"].update(floors=(floor, floor), softness=_SOFTNESS)
+    scores = np.array([scores for scores, _ in predictor.score(UNRELATED)])
+    # A sentence whose words are unknown scores at random, and is silenced for that already.
+    unknown = [not predictor.encoder and (language.correct(text)[1] or 0) < LEAST_KNOWN for text in UNRELATED]
+
+    def floor(among: Floats) -> float:
+        best = among.max(1)
+        best[unknown] = best.min()
+        return round(float(np.quantile(best, _SILENCED)), 2)
+
+    contents.settings["calibration"].update(floors=(floor(scores),) * 2, softness=_SOFTNESS)
+    if any(is_pinned := [term in pinned for term in contents.network.terms]):
+        contents.settings["pinned_floor"] = floor(scores[:, is_pinned])
