@@ -40,14 +40,14 @@ def routes(bench: Bench) -> Iterator[Row]:
     load(bench.cluster, ({**row, "id": at} for at, row in enumerate(bench.foods)), index=index, id_field="id")
     options = ["--terms", bench.work / "terms", "--surprise", surprise, "--index", index, "--url", bench.url]
     with typists.running(*options) as service:
-        wait_for_snapshot(service)
+        wait_for_words(service)
         for name, calls in _calls(bench).items():
             yield Row(f"HTTP {name}", _median_ms(service.port, calls), "ms")
         yield Row("`serve` with both models and an index, memory", service.megabytes, "MB")
 
 
 def typing(bench: Bench) -> Iterator[Row]:
-    """A shop's titles, a model mined from them, and a service that checks each suggestion in their index."""
+    """A shop's titles, a model mined from them, and a service that completes from their index."""
     index, terms = bench.index("shop"), bench.scratch / "shop-terms"
     titles = bench.data / "surprise/products.corpus.jsonl.gz"
     command("train", "terms", titles, "--text", "title", "--out", terms)
@@ -55,7 +55,7 @@ def typing(bench: Bench) -> Iterator[Row]:
     with typists.running(
         "--terms", terms, "--index", index, "--field", "title", "--url", bench.url
     ) as service:
-        wait_for_snapshot(service)
+        wait_for_words(service)
         yield from keystrokes(bench, service, index)
         for name, texts in typed_texts(bench).items():
             yield from crowds(service, name, texts)
@@ -76,7 +76,7 @@ def fill_shop(bench: Bench, index: str) -> None:
     bench.cluster.request("POST", path(index, "_refresh"))
 
 
-def wait_for_snapshot(service: typists.Service) -> None:
+def wait_for_words(service: typists.Service) -> None:
     for _ in range(120):
         if service.metric("words_in_memory"):
             return

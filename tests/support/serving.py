@@ -1,5 +1,6 @@
 """A real service on a free loopback port, and a relay through which its cluster can be taken away."""
 
+import html
 import re
 import socket
 import threading
@@ -52,10 +53,11 @@ def eventually(check, seconds=30):
 
 @dataclass
 class Relay:
-    """A transport to the real engine that can refuse connections, or hold each search until it is let go."""
+    """A transport to the engine that can refuse connections, be slow, or hold searches until let go."""
 
     transport: object
     down: bool = False
+    delay: float = 0
     gate: threading.Event | None = None
     name = "http://secret-host:9200"
 
@@ -66,6 +68,7 @@ class Relay:
         self.requests.append(request)
         if self.down:
             raise ClusterError(f"no cluster answers at {self.name}", kind="connection")
+        time.sleep(self.delay)
         if self.gate and b'"from"' in (request.body or b""):
             self.gate.wait()
         return self.transport.send(request)
@@ -109,6 +112,8 @@ def stocked(cluster, folder):
     # Enough hits for several pages of one search, ordinary and surprising ones among them.
     titles += [f"{title.split()[0]} Potato Chips" for title in titles[:30]]
     groups += ["snacks"] * 30
+    titles.append(html.escape(HOSTILE))  # As text, so that the term of that name has a document.
+    groups.append("snacks")
     model = surprise_model()
     scored = zip(titles, groups, model.annotate(titles), strict=True)
     documents = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from serendex_models.terms.reading.index import WordIndex, digest
 from serendex_models.terms.reading.language import Language
 from serendex_models.terms.reading.reader import Reader
 from serendex_models.terms.reading.synonyms import Synonyms
-from serendex_models.terms.reading.tokens import WORD, fold, lower
+from serendex_models.terms.reading.tokens import WORD, fold, lower, phrase_key
 from serendex_models.terms.stored import Vocabulary
 
 _EMPTY = Vocabulary(
@@ -41,6 +42,22 @@ class Lookup:
         self.reader = Reader(self.index, self.language, Synonyms([*own, *given]))
         table = PrefixTable([*self.entries, *(entry_of_synonym(*pair) for pair in given)])
         self.completer = Completer(self.reader, table, self.uncomposed)
+
+    def over(self, index: WordIndex, *, composes: bool) -> "Lookup":
+        """For other documents, without the names and synonyms that have a word which those lack."""
+        has = cache(lambda key: bool(index.lemma(key)) or not key.isascii())  # Kana and Han are not yet cut.
+        return replace(
+            self,
+            index=index,
+            entries=[entry for entry in self.entries if all(map(has, entry.name.split()))],
+            synonyms=[pair for pair in self.synonyms if all(map(has, phrase_key(pair[1]).split()))],
+            uncomposed=frozenset(() if composes else index.keys),
+        )
+
+    def holds(self, text: str) -> bool:
+        """Whether one line of the index has all the words of a text."""
+        lowered, reader = lower(text), self.reader
+        return bool(self.index.count(reader.keys(lowered)) or self.index.count(reader.usual_keys(lowered)))
 
 
 def stored_index(vocabulary: Vocabulary | None, entries: Iterable[Entry]) -> tuple[WordIndex, frozenset[str]]:

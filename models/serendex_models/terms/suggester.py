@@ -1,6 +1,7 @@
 """Suggests what to search for, as a user types. It needs onnxruntime, and no torch."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from serendex_models.terms.lookup import Lookup, stored_index
 from serendex_models.terms.predictor import Predictor
 from serendex_models.terms.ranking import Description, Ranking, TermRanker
 from serendex_models.terms.reading import intent
+from serendex_models.terms.reading.index import WordIndex
 from serendex_models.terms.reading.language import Language
 from serendex_models.terms.reading.result import Reading
 from serendex_models.terms.reading.synonyms import parse_solr
@@ -37,6 +39,8 @@ _DOCUMENTS_OF_A_QUERY = 5
 _TERM_IN_FULL = 0.95
 """The chance that a whole word is the start of a glossary's term, and does not describe another."""
 _TEXTS_OF_A_TASK, _TASKS_AHEAD = 128, 16
+_SPARE_TERMS = 30
+"""Over other documents, this many more terms are predicted, since those may lack some."""
 
 
 class Suggester:
@@ -80,6 +84,7 @@ class Suggester:
         index, uncomposed = stored_index(vocabulary, entries)
         self.lookup = Lookup(index, language, entries, (), uncomposed)
         self._blocklist = Blocklist()
+        self._held_only = False
 
     @staticmethod
     def load(
@@ -139,6 +144,19 @@ class Suggester:
         self._blocklist = blocklist = Blocklist(terms)
         self.ranker.block(self._is_blocked if blocklist else None)
 
+    def over(self, index: WordIndex) -> "Suggester":
+        """The same model for other documents, such as those that a search index holds now.
+
+        Args:
+            index: Their words.
+
+        Returns:
+            A shallow copy that completes from those documents, and offers only what one of them holds.
+        """
+        other = copy(self)
+        other.lookup, other._held_only = self.lookup.over(index, composes=self.settings["mined"]), True
+        return other
+
     def suggest(self, text: str, *, top: int = 5, min_confidence: float | None = None) -> list[Suggestion]:
         """Complete, correct and understand a text, and rank the three together.
 
@@ -190,7 +208,7 @@ class Suggester:
         reading = self.lookup.reader.read(text)
         corrections = tuple(one for one in reading.corrections if not self._withholds(text, one.text))
         typed = self._typed(clean(text).rstrip() + " ", 1, guess=False)
-        [ranking] = self.ranker.rank([typed.description], _TERMS_OF_A_READING, guess=False)
+        [ranking] = self._rank([typed.description], _TERMS_OF_A_READING, guess=False)
         terms = shortlist(self._predictions(text, ranking), _TERMS_OF_A_READING, None)
         return replace(
             reading,
@@ -228,7 +246,7 @@ class Suggester:
         check_limits(top, min_confidence)
         guess = min_confidence is not None
         description = self.ranker.read(clean(text).rstrip() + " ", self.lookup.reader, guess=guess)
-        [ranking] = self.ranker.rank([description], top, guess=guess)
+        [ranking] = self._rank([description], top, guess=guess)
         return shortlist(self._predictions(text, ranking), top, min_confidence)
 
     def suggest_all(
@@ -299,7 +317,17 @@ class Suggester:
         return bool(self._blocklist) and self._blocklist.blocks(text, pinned=text in self._pinned)
 
     def _withholds(self, typed: str, suggestion: str) -> bool:
-        return self._is_blocked(suggestion) or adds_offence(typed, suggestion)
+        if self._is_blocked(suggestion) or adds_offence(typed, suggestion):
+            return True
+        return self._held_only and not self.lookup.holds(suggestion)
+
+    def _rank(self, descriptions: Sequence[Description | None], top: int, *, guess: bool) -> list[Ranking]:
+        if not self._held_only:
+            return self.ranker.rank(descriptions, top, guess=guess)
+        return [
+            one._replace(predictions=[each for each in one.predictions if self.lookup.holds(each.term)][:top])
+            for one in self.ranker.rank(descriptions, top + _SPARE_TERMS, guess=guess)
+        ]
 
     def _predictions(self, text: str, ranking: Ranking) -> list[Suggestion]:
         return [
@@ -311,10 +339,10 @@ class Suggester:
     ) -> list[list[Suggestion]]:
         guess = min_confidence is not None
         every = [self._typed(clean(text), top, guess=guess) for text in texts]
-        rankings, lists = self.ranker.rank([typed.description for typed in every], top, guess=guess), []
+        rankings, lists = self._rank([typed.description for typed in every], top, guess=guess), []
         for typed, ranking in zip(every, rankings, strict=True):
             if typed.description and not ranking.fit:
-                [ranking] = self.ranker.rank([self._without_unfinished_word(typed.text)], top, guess=guess)
+                [ranking] = self._rank([self._without_unfinished_word(typed.text)], top, guess=guess)
             lists.append(self._listed(typed, ranking, top, min_confidence))
         return lists
 

@@ -15,6 +15,7 @@ _PATH = click.Path(path_type=Path)
     "--terms", type=_PATH, metavar="DIR", help="A terms model, for /suggest and to rescue searches."
 )
 @click.option("--blocked", type=_PATH, metavar="FILE", help="Terms never to suggest, one a line.")
+@click.option("--synonyms", type=_PATH, metavar="FILE", help="Synonyms in Solr's format.")
 @click.option(
     "--descriptions", is_flag=True, help="Send each suggestion with the training text that it matched."
 )
@@ -28,6 +29,7 @@ _PATH = click.Path(path_type=Path)
     help="A field to search and return. [default: those scored]",
 )
 @click.option("--show", multiple=True, help="Another field to return.")
+@click.option("--facet", "facets", multiple=True, metavar="NAME", help="A field that callers may filter by.")
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000)
 @click.option("--allow-host", "hosts", multiple=True, metavar="NAME", help="A name that the service goes by.")

@@ -148,7 +148,7 @@ def read_total(reply: Mapping[str, Any]) -> tuple[int, bool]:
 
 def read_hit(hit: Mapping[str, Any], target: Target) -> Hit:
     values: dict[str, list[Any]] = {}
-    for name, value in _flattened(hit.get("fields", {})):
+    for name, value in flattened(hit.get("fields", {})):
         values.setdefault(name, []).append(value)
     surprise = values.get(f"{target.prefix}.score")
     # The engine returns fields in no order, and among them those that the body itself asked for.
@@ -174,11 +174,11 @@ def _text_fields(target: Target) -> list[str]:
     return field_names(target.fields) if target.fields else []
 
 
-def _flattened(fields: Mapping[str, Any], parent: str = "") -> Iterator[tuple[str, Any]]:
+def flattened(fields: Mapping[str, Any], parent: str = "") -> Iterator[tuple[str, Any]]:
     """Each value under its field's full name. Elasticsearch groups nested fields under their object."""
     for name, values in fields.items():
         for value in values if isinstance(values, list) else [values]:
             if isinstance(value, Mapping):
-                yield from _flattened(value, f"{parent}{name}.")
+                yield from flattened(value, f"{parent}{name}.")
             else:
                 yield parent + name, value

@@ -75,11 +75,11 @@ def create_app(settings: Settings) -> ASGIApp:
     )
     routed: ASGIApp = app
     if backend.terms:
-        suggest = SuggestRoute(backend, backend.terms)
+        suggest = SuggestRoute(backend)
         app.include_router(suggest.router)
         routed = suggest.ahead_of(app)
-    if backend.index and backend.visibility:
-        app.include_router(search_routes(backend, backend.index, backend.visibility))
+    if backend.index:
+        app.include_router(search_routes(backend, backend.index))
     if backend.surprise:
         from serendex.service.routes.surprise import surprise_routes  # It imports the model's libraries.
 

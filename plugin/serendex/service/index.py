@@ -1,12 +1,14 @@
-"""The one index that a service may reach: whether it answers, and when its documents last changed."""
+"""The one index that a service may reach: whether it answers, and how its documents are laid out."""
 
 import time
+from collections.abc import Mapping, Set
+from fnmatch import filter as pattern_matches
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import HTTPException
 
-from serendex.query.target import Target, resolve
+from serendex.query.target import Target, field_names, resolve
 from serendex.service.settings import Settings
 from serendex_indexer.cluster import reading
 from serendex_indexer.cluster.connection import connect, path
@@ -15,13 +17,23 @@ from serendex_indexer.fields import installation, not_installed
 from serendex_models.errors import ClusterError, InputError
 from serendex_models.progress import log
 
-MAX_TRACKED = 500_000
-"""The most documents whose changes are tracked. That visits each of them, at most once a second."""
-
 _SEARCH_SECONDS = 5.0
 _PROBE_SECONDS = 2.0
-_MAPPING_SECONDS = 10.0
+_MAPPING_SECONDS = 5.0
 _AWAY = "the search cluster does not answer; try again shortly"
+
+
+class Layout(NamedTuple):
+    """What the words of the documents are read by. When it changes, all of them are read again."""
+
+    fields: list[str]
+    """The searched fields that are searched word by word."""
+    facets: Mapping[str, str]
+    """The keyword field of each facet."""
+    numbered: bool
+    """Whether the documents have sequence numbers."""
+    identity: Any
+    """The ids of the indices, and the alias's filters."""
 
 
 class ServedIndex:
@@ -30,7 +42,6 @@ class ServedIndex:
     Attributes:
         problem: Why searches cannot be answered, in words that any caller may read; None if they can.
         filtered: Whether the name is an alias that hides documents. True until that is known.
-        changed_at: When a change in the documents was last seen, or could not be ruled out.
     """
 
     def __init__(self, name: str, settings: Settings) -> None:
@@ -38,14 +49,12 @@ class ServedIndex:
         self.target: Target | None = None
         self.problem: str | None = _AWAY
         self.filtered = True
-        self.changed_at = time.monotonic()
+        self.layout: Layout | None = None
         cluster = connect(settings.cluster)
         self.cluster = cluster.with_timeout(_SEARCH_SECONDS)
         self._probing = cluster.with_timeout(_PROBE_SECONDS)
         self._settings = settings
         self._resolved_at = 0.0
-        self._version: Any = None
-        self._has_sequence_numbers = False
         try:
             self._probe()
         except ClusterError as error:
@@ -63,9 +72,21 @@ class ServedIndex:
         return bool(self.target and self.target.matcher.semantic)
 
     @property
-    def tracked(self) -> bool:
-        """Whether `changed_at` stands still for as long as the documents do."""
-        return self._version is not None
+    def away(self) -> bool:
+        """Whether the cluster does not answer, as opposed to refusing."""
+        return self.problem == _AWAY
+
+    @property
+    def facets(self) -> Mapping[str, str]:
+        return self.layout.facets if self.layout else {}
+
+    def filter(self, selection: Set[tuple[str, str]]) -> list[dict[str, Any]]:
+        """The queries for the documents that have one of the given values in each facet."""
+        return [
+            {"terms": {field: values}}
+            for facet, field in self.facets.items()
+            if (values := sorted(value for name, value in selection if name == facet))
+        ]
 
     def check(self) -> None:
         before = self.problem
@@ -73,8 +94,6 @@ class ServedIndex:
             self._probe()
         except Exception as error:  # Such as a proxy's odd reply. The checks must go on.
             self.problem = self.describe(error)
-            if self.problem != _AWAY:
-                self.changed_at = time.monotonic()
             if self.problem != before:
                 log.warning("Searches will answer 503 for now: %s", error)
         if self.up and before:
@@ -102,10 +121,9 @@ class ServedIndex:
     def _probe(self) -> None:
         if not self.up or time.monotonic() - self._resolved_at > _MAPPING_SECONDS:
             self._resolve()
-        version = self._read_version()
-        if version is None or version != self._version or not self.up:
-            self.changed_at = time.monotonic()
-        self._version, self.problem = version, None
+        else:
+            reading.count(self._probing, self.name, {"match_none": {}})
+        self.problem = None
 
     def _resolve(self) -> None:
         # Asked for mappings, a starting node says that the index is missing. A search gets a 503.
@@ -116,40 +134,60 @@ class ServedIndex:
         target = resolve(self.cluster, self.name, fields, self._settings.show)
         if not target.installed and target != self.target:
             log.warning("Searches will not be boosted: %s", not_installed(self.name))
-        self.filtered = self._is_filtered()
-        self._has_sequence_numbers = reading.has_sequence_numbers(self._probing, self.name)
-        if target != self.target:
-            self._version = None
+        filters = self._filters()
+        self.filtered = filters != []
+        types = target.matcher.types
+        by_word = [name for name, kind in types.items() if kind.endswith(("text", "search_as_you_type"))]
         self.target, self._resolved_at = target, time.monotonic()
+        self.layout = Layout(
+            [
+                name
+                for given in field_names(target.fields)
+                for name in (pattern_matches(by_word, given) if types else [given])
+            ],
+            self._facet_fields(),
+            reading.has_sequence_numbers(self._probing, self.name),
+            (self._about("_settings", "index.uuid"), filters),
+        )
 
-    def _is_filtered(self) -> bool:
+    def _facet_fields(self) -> dict[str, str]:
+        """A facet is a keyword field, or a text field with one inside it, as dynamic mapping makes."""
+        if not (facets := self._settings.facets):
+            return {}
+        matcher = resolve(self.cluster, self.name, [f"{facet}*" for facet in facets], facets).matcher
+        nested = {name for some in matcher.nested.values() for name in some}
+        keywords = [name for name, kind in matcher.types.items() if "keyword" in kind and name not in nested]
+        fields = {}
+        for facet in facets:
+            is_text = matcher.types.get(facet, "").endswith("text")
+            found = pattern_matches(keywords, f"{facet}.*" if is_text else facet)
+            if facet in matcher.types and not found:
+                raise InputError(
+                    f"{facet} cannot be one of `facets`; name a keyword field that is not nested"
+                )
+            fields[facet] = found[0] if found else facet
+        return fields
+
+    def _about(self, *parts: str) -> Any:
+        """None where these credentials may not know."""
         try:
-            indices = self._probing.request("GET", path(self.name, "_alias"))
+            return self._probing.request("GET", path(self.name, *parts))
         except ClusterError as error:
             if is_away(error):
                 raise
-            return True
-        return any(
-            alias.keys() & {"filter", "search_routing"} and fnmatchcase(name, served)
-            for index in indices.values()
+            return None
+
+    def _filters(self) -> list[Any] | None:
+        """The served aliases that hide documents, or None if that cannot be known."""
+        if (indices := self._about("_alias")) is None:
+            return None
+        return [
+            alias
+            for _, index in sorted(indices.items())
             for name, alias in index.get("aliases", {}).items()
             for served in self.name.split(",")
-        )
-
-    def _read_version(self) -> Any:
-        """A value that changes with any write to a visible document, or None if that is too costly to know.
-
-        The engine answers both requests from its cache until the index changes.
-        """
-        counted = reading.search(self._probing, self.name, {"size": 0, "track_total_hits": MAX_TRACKED})
-        if counted["hits"]["total"]["relation"] != "eq" or not self._has_sequence_numbers:
-            return None
-        writes = {"writes": {"sum": {"field": "_seq_no"}}}
-        body = {"size": 0, "aggs": {"indices": {"terms": {"field": "_index", "size": 1000}, "aggs": writes}}}
-        try:
-            return reading.search(self._probing, self.name, body).get("aggregations", {})
-        except ClusterError:  # Searches work without it.
-            return None
+            if alias.keys() & {"filter", "search_routing"} and fnmatchcase(name, served)
+        ]
 
 
 class _NoFieldsError(InputError):

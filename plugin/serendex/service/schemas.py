@@ -12,6 +12,13 @@ _MAX_ID = 512  # The engines' own limit.
 
 Words = Annotated[str, Field(max_length=settings.MAX_QUERY, description="Plain words, never query syntax.")]
 Understand = Annotated[bool, Field(description="Add other spellings of `q`, its corrections and its terms.")]
+Facets = Annotated[
+    list[Annotated[str, Field(max_length=settings.MAX_QUERY)]],
+    Field(
+        max_length=settings.MAX_FACET_VALUES,
+        description="`field:value`, for a field named by `--facet`. Values of one field are alternatives.",
+    ),
+]
 Strength = Annotated[
     float,
     Field(
@@ -33,6 +40,9 @@ class SuggestQuery(Parameters):
     top: int = Field(5, ge=1, le=settings.MAX_SUGGESTIONS)
     min_confidence: float | None = Field(None, ge=0, le=1, description="By default, none if nothing fits.")
     counts: bool = Field(False, description="Add each term's hits, if the cluster is quick.")
+    facet: Facets = []
+    documents: int = Field(0, ge=0, le=settings.MAX_EXTRAS, description="Add the first term's best hits.")
+    scopes: int = Field(0, ge=0, le=settings.MAX_EXTRAS, description="Add its commonest facet values.")
 
 
 class HitsQuery(Parameters):
@@ -45,12 +55,14 @@ class SearchQuery(HitsQuery):
     q: Words = ""
     strength: Strength = STRENGTH
     rescue: Understand = True
+    facet: Facets = []
 
 
 class DiscoverQuery(HitsQuery):
     q: Words = ""
     seed: int | None = Field(None, description="Each seed gives another selection.")
     rescue: Understand = True
+    facet: Facets = []
 
 
 class SimilarQuery(HitsQuery):
@@ -74,12 +86,18 @@ class Problem(BaseModel):
 class SuggestedTerm(BaseModel):
     term: str
     confidence: float
+    kind: Literal["completion", "correction", "prediction"]
     description: str | None = Field(None, description="The description that matched.")
     hits: int | None = Field(None, description="Documents that hold all the term's words; absent if unknown.")
 
 
-class Suggestions(BaseModel):
-    suggestions: list[SuggestedTerm]
+class Scope(BaseModel):
+    """A term within one value of a facet, as in "dishwasher in Appliances"."""
+
+    term: str
+    facet: str
+    value: str
+    hits: int
 
 
 class Mark(BaseModel):
@@ -106,6 +124,12 @@ class HitReply(BaseModel):
     near: bool = Field(description="Whether it lacks some of the words of a search.")
     fields: dict[str, Any]
     clash: Clash | None = None
+
+
+class Suggestions(BaseModel):
+    suggestions: list[SuggestedTerm]
+    documents: list[HitReply] = Field([], description="On request, and if the cluster is quick.")
+    scopes: list[Scope] = Field([], description="On request, and if the cluster is quick.")
 
 
 class HitsReply(BaseModel):
@@ -147,6 +171,7 @@ class About(BaseModel):
     )
     fields: list[str]
     show: list[str]
+    facets: list[str]
     strength: float
 
 

@@ -17,10 +17,10 @@ Model = TypeVar("Model")
 class Watched(Generic[Model]):
     """Requests read `current` once and keep that model to their end, so a swap drops none of them."""
 
-    def __init__(self, folder: Location, load: Callable[[Path], Model], also: Location | None = None) -> None:
-        """`also` is a file outside the folder that `load` reads."""
+    def __init__(self, folder: Location, load: Callable[[Path], Model], *also: Location | None) -> None:
+        """`also` are files outside the folder that `load` reads."""
         self._folder = Path(folder)
-        self._also = [Path(also)] if also else []
+        self._also = [Path(file) for file in also if file]
         self._load = load
         self._seen = self._fingerprint()
         self.current = load(self._folder)

@@ -35,7 +35,7 @@ def test_suggestions_are_the_models_and_carry_no_training_text(whole):
     with served(terms=whole["terms"]) as web:
         reply = web.get("/suggest", params={**SALTY, "top": 2, "min_confidence": 0}).json()
         assert reply["suggestions"] == [
-            {"term": each.term, "confidence": each.confidence} for each in expected
+            {"term": each.term, "confidence": each.confidence, "kind": each.kind} for each in expected
         ]
         assert web.get("/suggest").json() == {"suggestions": []}
 
@@ -67,7 +67,7 @@ def test_hits_are_the_functions_with_only_the_given_fields(
     ]
 
 
-@pytest.mark.parametrize(("text", "kind"), [(SALTY["q"], "terms"), ("potatoe chips", "spelling")])
+@pytest.mark.parametrize(("text", "kind"), [(SALTY["q"], "terms"), ("potaot chips", "spelling")])
 def test_a_search_that_finds_nothing_is_rescued_and_counted(web, text, kind):
     name = f'rescued_searches_total{{kind="{kind}"}}'
     before = metric(web, name)

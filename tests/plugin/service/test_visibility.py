@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from serendex.service import index as served_index
 from serendex_indexer.cluster.connection import Cluster
 from serendex_models.terms.suggester import Suggester
 from tests.support.corpus import surprise_model
@@ -38,14 +37,6 @@ def hiding(whole, cluster, relay):
     return hide
 
 
-@pytest.fixture(params=["in memory", "by the cluster"])
-def settle(request, monkeypatch):
-    """Waits until texts are checked in the one way or the other."""
-    if request.param == "by the cluster":
-        monkeypatch.setattr(served_index, "MAX_TRACKED", 10)
-    return lambda web: eventually(lambda: metric(web, "words_in_memory") == (request.param == "in memory"))
-
-
 def suggested(web, text, **options):
     reply = web.get("/suggest", params={"q": text, **options}).raise_for_status()
     return [each["term"] for each in reply.json()["suggestions"]]
@@ -56,12 +47,11 @@ def go_away(web, relay):
     eventually(lambda: web.get("/health").json()["cluster"] == "down")
 
 
-def test_only_terms_that_find_visible_documents_are_suggested(hiding, relay, settle):
+def test_only_terms_that_find_visible_documents_are_suggested(hiding, relay):
     settings = hiding("spam")
     texts = ("spa", "unwanted email sent in bulk")
     assert all(Suggester.load(settings["terms"]).suggest(text)[0].term == "spam" for text in texts)
     with served(**settings) as web:
-        settle(web)
         eventually(lambda: "potato chips" in suggested(web, SALTY))
         for term in suggested(web, SALTY, min_confidence=0, top=20):
             assert web.get("/search", params={"q": term, "rescue": False}).json()["all_words"]
@@ -94,10 +84,9 @@ def test_nothing_is_revealed_before_the_cluster_has_first_answered(hiding, relay
 
 
 def test_a_term_goes_when_its_last_document_is_hidden_and_stays_away_in_an_outage(
-    hiding, whole, cluster, relay, settle
+    hiding, whole, cluster, relay
 ):
     with served(**hiding("secret")) as web:
-        settle(web)
         eventually(lambda: "spam" in suggested(web, "spa"))
         cluster.request(
             "POST", f"/{whole['index']}/_update/602?refresh", body={"doc": {"title": "secret spam"}}
@@ -128,7 +117,7 @@ def _with_keyword(whole):
     return whole["index"]
 
 
-def test_topics_hold_no_hidden_word(hiding, relay, settle):
+def test_topics_hold_no_hidden_word(hiding, relay):
     topics = [topic.words for side in surprise_model().explain(ODD).sides for topic in side.topics]
     secret = next(word for words in topics for word in words[:3] if word not in ODD.lower())
     routes = [
@@ -138,7 +127,6 @@ def test_topics_hold_no_hidden_word(hiding, relay, settle):
         "/similar?id=600&explain=true",
     ]
     with served(**hiding(secret)) as web:
-        settle(web)
         eventually(lambda: web.get(routes[0]).json()["sides"][0]["topics"][0]["words"])
         assert not any(
             re.search(rf"\b{secret}\b", web.get(route).raise_for_status().text) for route in routes

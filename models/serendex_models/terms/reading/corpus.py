@@ -1,7 +1,7 @@
 """Documents as one array of word numbers, from which phrases are mined and completions are found."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -67,7 +67,7 @@ def count_documents(items: Ints, documents: Ints, size: int) -> Ints:
 
 def read_corpus(texts: Iterable[str], segment: Segment | None = None) -> TokenisedTexts:
     """Each line of a text is a field of its own. Addresses and long numbers are dropped."""
-    chunks = _Chunks(segment)
+    chunks = Chunks(segment)
     codes, ends = [END * len(GAPS)], []
     for text in texts:
         for line in lower(strip_markup(text)).splitlines():
@@ -75,18 +75,27 @@ def read_corpus(texts: Iterable[str], segment: Segment | None = None) -> Tokenis
             codes.append(END * len(GAPS))
         ends.append(len(codes))
     spelt, gaps = np.divmod(np.array(codes), len(GAPS))
-    spellings = ["", "", *chunks.spellings]
-    forms: dict[str, str] = {}
-    for number in np.argsort(-np.bincount(spelt, minlength=len(spellings)), kind="stable").tolist():
-        forms.setdefault(fold(spellings[number]), spellings[number])
+    keys, forms, tokens = sorted_words(spelt, list(chunks.spellings))
+    documents = np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0)) if ends else np.zeros(1, np.int64)
+    return TokenisedTexts(keys, forms, tokens, gaps, documents)
+
+
+def sorted_words(spelt: Ints, spellings: Sequence[str]) -> tuple[list[str], list[str], Ints]:
+    """From numbers of spellings: the sorted keys of those used, their commonest forms, and the tokens."""
+    counts = np.bincount(spelt, minlength=FIRST_WORD + len(spellings))[FIRST_WORD:]
+    used = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    folded = [fold(spellings[number]) for number in used.tolist()]
+    forms = {"": ""}
+    for key, number in zip(folded, used.tolist(), strict=True):
+        forms.setdefault(key, spellings[number])
     keys = ["", *sorted(forms)]
     numbers = {key: number for number, key in enumerate(keys)}
-    renumbered = np.array([BREAK, END, *(numbers[fold(spelling)] for spelling in chunks.spellings)])
-    documents = np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0)) if ends else np.zeros(1, np.int64)
-    return TokenisedTexts(keys, [forms[key] for key in keys], renumbered[spelt], gaps, documents)
+    renumbered = np.arange(FIRST_WORD + len(spellings))
+    renumbered[used + FIRST_WORD] = [numbers[key] for key in folded]
+    return keys, [forms[key] for key in keys], renumbered[spelt]
 
 
-class _Chunks(dict[str, tuple[int, ...]]):
+class Chunks(dict[str, tuple[int, ...]]):
     """The codes of the text between two spaces, worked out once. A code holds a spelling and its gap."""
 
     def __init__(self, segment: Segment | None) -> None:

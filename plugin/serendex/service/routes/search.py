@@ -1,4 +1,4 @@
-"""/search, /discover and /similar. Callers give words and numbers, never an index, a field or a query."""
+"""/search, /discover and /similar. Callers give words, numbers and facet values, never a query."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -15,51 +15,50 @@ from serendex.service import schemas
 from serendex.service.backend import Backend
 from serendex.service.index import ServedIndex, is_away, unavailable
 from serendex.service.schemas import Clash, Mark, Problem
-from serendex.service.visibility import Visibility
 from serendex_models.errors import ClusterError
 from serendex_models.progress import log
 
 if TYPE_CHECKING:
     from serendex_models.surprise.model import SurpriseModel
-    from serendex_models.terms.suggester import Suggester
 
 Reply = TypeVar("Reply", bound=schemas.HitsReply)
 
 _TOPIC_WORDS = 3
 
 
-def search_routes(backend: Backend, index: ServedIndex, visibility: Visibility) -> APIRouter:
+def search_routes(backend: Backend, index: ServedIndex) -> APIRouter:
     router = APIRouter(responses={502: {"model": Problem, "description": "The cluster refused the search."}})
     cluster, source = index.cluster, backend.settings.show
 
     def listed(found: results.Results, target: Target, explain: bool) -> dict[str, Any]:
         model = backend.surprise.current if explain and backend.surprise else None
-        hits = [_hit(hit, target, model) for hit in found.hits]
+        hits = [hit_reply(hit, target, model) for hit in found.hits]
         return {"total": found.total, "exact": found.exact, "hits": hits}
 
-    def terms_model(wanted: bool) -> "Suggester | None":
-        return backend.terms.current.model if backend.terms and wanted else None
+    async def understanding(query: schemas.SearchQuery | schemas.DiscoverQuery) -> dict[str, Any]:
+        """The `terms` and `filter` of a search."""
+        selection = backend.selection(query.facet)
+        terms = await backend.keystrokes(selection) if query.rescue and query.q else None
+        return {"terms": terms and terms.model, "filter": index.filter(selection)}
 
     async def answer(work: Callable[[], Reply]) -> Reply:
         try:
             reply = await backend.searching.run(work)
         except ClusterError as error:
             raise _refusal(error, index) from None
-        clashes = [hit.clash for hit in reply.hits if hit.clash]
-        finds = await visibility.among(word for clash in clashes for side in clash.sides for word in side)
-        for clash in clashes:
-            clash.sides = [list(filter(finds.get, side)) for side in clash.sides]
+        view = backend.view
+        for clash in (hit.clash for hit in reply.hits if hit.clash):
+            clash.sides = [[word for word in side if view and view.finds(word)] for side in clash.sides]
         return reply
 
     @router.get("/search")
     async def search(query: Annotated[schemas.SearchQuery, Query()]) -> schemas.SearchReply:
         """Matches for `q`, with a few surprises placed among the first ten."""
         target = index.available()
-        terms = terms_model(query.rescue)
-        options = query.model_dump(include={"strength", "size", "offset"})
+        options = query.model_dump(include={"strength", "size", "offset"}) | await understanding(query)
 
         def work() -> schemas.SearchReply:
-            found = run_search(cluster, query.q, index=target, source=source, terms=terms, **options)
+            found = run_search(cluster, query.q, index=target, source=source, **options)
             if found.rescue:
                 backend.metrics.rescued_searches.labels(found.rescue.kind).inc()
             hits = listed(found, target, query.explain)
@@ -78,12 +77,10 @@ def search_routes(backend: Backend, index: ServedIndex, visibility: Visibility) 
     async def discover(query: Annotated[schemas.DiscoverQuery, Query()]) -> schemas.DiscoverReply:
         """Surprising documents, spread across topics; with `q`, among those that hold all its words."""
         target = index.available(needs_model=True)
-        options = query.model_dump(include={"seed", "size", "offset"})
+        options = query.model_dump(include={"seed", "size", "offset"}) | await understanding(query)
 
         def work() -> schemas.DiscoverReply:
-            found = run_discover(
-                cluster, index=target, text=query.q, source=source, terms=terms_model(query.rescue), **options
-            )
+            found = run_discover(cluster, index=target, text=query.q, source=source, **options)
             return schemas.DiscoverReply(**listed(found, target, query.explain), more=found.more)
 
         return await answer(work)
@@ -96,7 +93,7 @@ def search_routes(backend: Backend, index: ServedIndex, visibility: Visibility) 
 
         def work() -> schemas.SimilarReply:
             found = run_similar(cluster, query.id, index=target, source=source, **options)
-            origin = _hit(found.origin, target, None)
+            origin = hit_reply(found.origin, target, None)
             return schemas.SimilarReply(**listed(found, target, query.explain), origin=origin)
 
         return await answer(work)
@@ -104,7 +101,7 @@ def search_routes(backend: Backend, index: ServedIndex, visibility: Visibility) 
     return router
 
 
-def _hit(hit: results.Hit, target: Target, model: "SurpriseModel | None") -> schemas.HitReply:
+def hit_reply(hit: results.Hit, target: Target, model: "SurpriseModel | None") -> schemas.HitReply:
     # An engine stores lone surrogates, which UTF-8 cannot carry.
     fields = json.loads(json.dumps(hit.source | hit.texts, ensure_ascii=False).encode(errors="replace"))
     clash = _clash(hit.texts, model, target.scored) if model and hit.surprise else None

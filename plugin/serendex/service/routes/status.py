@@ -12,7 +12,7 @@ from serendex_indexer.multiplier import STRENGTH
 
 
 def status_routes(backend: Backend) -> APIRouter:
-    router, index, visibility, metrics = APIRouter(), backend.index, backend.visibility, backend.metrics
+    router, index, live, metrics = APIRouter(), backend.index, backend.live, backend.metrics
 
     def refused() -> bool:
         return any(watched.refused for watched in backend.models.values())
@@ -25,10 +25,11 @@ def status_routes(backend: Backend) -> APIRouter:
         "1 while the served surprise model is not the installed one.",
         lambda: bool(backend.mismatch),
     )
-    if index and visibility:
+    if live:
         metrics.add_gauge(
-            "words_in_memory", "1 while suggestions are checked in memory.", lambda: visibility.in_memory
+            "words_in_memory", "1 while the index's words are followed.", lambda: live.following
         )
+    if index:
         metrics.add_gauge("cluster_up", "1 while the index answers.", lambda: index.up)
 
     @router.get("/health", response_model_exclude_none=True)
@@ -36,17 +37,19 @@ def status_routes(backend: Backend) -> APIRouter:
         """200 for as long as the process answers."""
         down = index is not None and not index.up
         return Health(
-            status="degraded" if down or refused() else "ok",
+            status="degraded" if down or refused() or (live and not live.following) else "ok",
             cluster=None if index is None else "down" if down else "up",
             models={name: watched.current.id for name, watched in backend.models.items()},
-            warning=backend.mismatch,
+            warning="; ".join(filter(None, [backend.mismatch, live.warning if live else None])) or None,
         )
 
     @router.get("/ready", response_model_exclude_none=True)
     async def ready() -> Health:
-        """503 where nothing can be served. Models work without the cluster, and keep the service ready."""
+        """503 during the first read of the index, and where there is no model and the cluster is down."""
         if index and not index.up and not backend.models:
             raise unavailable(index.problem)
+        if live and index and index.up and not live.tried.is_set():
+            raise unavailable(live.warning)
         return await health()
 
     @router.get("/metrics", response_class=PlainTextResponse)
@@ -63,6 +66,7 @@ def status_routes(backend: Backend) -> APIRouter:
             installed=target.installed if target else None,
             fields=field_names(fields) if fields else [],
             show=list(backend.settings.show),
+            facets=list(backend.settings.facets),
             strength=STRENGTH,
         )
 

@@ -1,30 +1,44 @@
 """/suggest, which runs at every keystroke."""
 
-from typing import TYPE_CHECKING, Annotated
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import parse_qsl
 
 import orjson
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from serendex.query.results import (
+    filtered,
+    read_hit,
+    read_total,
+    search_all,
+    with_hit_fields,
+    with_source,
+)
 from serendex.service.backend import Backend
-from serendex.service.keystrokes import Keystrokes
+from serendex.service.index import ServedIndex
+from serendex.service.live import View
+from serendex.service.routes.search import hit_reply
 from serendex.service.schemas import Suggestions, SuggestQuery
-from serendex.service.visibility import Visibility
-from serendex.service.watched import Watched
+from serendex_models.errors import ClusterError
 
 if TYPE_CHECKING:
-    from serendex_models.terms.suggestion import Suggestion
+    from serendex_models.terms.reading.store import Selection
 
 _PATH = "/suggest"
-_SPARE = 3  # Where some terms find no document, this many times as many are tried.
+_WAIT_SECONDS = 0.5  # For the cluster. A later count is kept for the next caller.
+_KEPT_COUNTS = 50_000
+
+Reply = dict[str, Any]
 
 
 class SuggestRoute:
-    def __init__(self, backend: Backend, terms: Watched[Keystrokes]) -> None:
+    def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._terms = terms
+        self._asking: set[asyncio.Task[Reply]] = set()  # The event loop holds its tasks only weakly.
         self.router = APIRouter()
         self.router.add_api_route(_PATH, self.suggest, response_model=Suggestions)
 
@@ -36,8 +50,10 @@ class SuggestRoute:
                 return await app(scope, receive, send)
             try:
                 given = parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)
-                query = SuggestQuery.model_validate(dict(given))
-            except ValidationError:
+                facets = [value for name, value in given if name == "facet"]
+                query = SuggestQuery.model_validate(dict(given) | {"facet": facets})
+                self._backend.selection(query.facet)
+            except (ValidationError, HTTPException):
                 return await app(scope, receive, send)
             scope["route"] = self.router.routes[0]
             await (await self.suggest(query))(scope, receive, send)
@@ -45,44 +61,98 @@ class SuggestRoute:
         return dispatch
 
     async def suggest(self, query: Annotated[SuggestQuery, Query()]) -> Response:
-        """Terms for what has been typed so far. With an index, only those that find documents in it."""
-        index, visibility = self._backend.index, self._backend.visibility
-        found = await self._candidates(query, query.top)
-        if visibility and not all(visibility.finds(each.term) for each in found):
-            found = await self._visible(found, query, visibility)
-        replies = [{"term": each.term, "confidence": each.confidence} for each in found]
-        if self._backend.settings.descriptions:
-            for reply, text in zip(replies, await self._descriptions(found), strict=True):
-                reply |= {"description": text} if text else {}
-        if query.counts and index and visibility and not index.by_meaning:
-            await visibility.ask([each.term for each in found if visibility.hits(each.term) is None])
-            counts = (visibility.hits(each.term) for each in found)
-            replies = [
-                reply | {"hits": hits} if hits else reply
-                for reply, hits in zip(replies, counts, strict=True)
-                if hits != 0
-            ]
+        """Terms for what has been typed so far. With an index, only those that its documents hold."""
+        backend, index, view = self._backend, self._backend.index, self._backend.view
+        selection = backend.selection(query.facet)
+        terms = await backend.keystrokes(selection)
+        found = await terms.suggest(query.q, query.top, query.min_confidence) if terms else []
+        replies: list[Reply] = [
+            {"term": each.term, "confidence": each.confidence, "kind": each.kind} for each in found
+        ]
+        for reply, each in zip(replies, found, strict=True) if backend.settings.descriptions else ():
+            # A mined term's description is a document's text, which an alias may hide.
+            if each.description and (
+                not (index and index.filtered) or (view and view.finds(each.description))
+            ):
+                reply["description"] = each.description
+        extras: Reply = {}
+        if replies and index and view:
+            extras = await self._from_cluster([each.term for each in found], query, selection, index, view)
+            if query.counts:
+                counts = (view.hits.get((each.term, selection)) for each in found)
+                replies = [
+                    reply | {"hits": hits} if hits else reply
+                    for reply, hits in zip(replies, counts, strict=True)
+                ]
         if not replies and query.q.strip():
-            self._backend.metrics.empty_suggestions.inc()
-        return Response(orjson.dumps({"suggestions": replies}), media_type="application/json")
+            backend.metrics.empty_suggestions.inc()
+        return Response(orjson.dumps({"suggestions": replies, **extras}), media_type="application/json")
 
-    async def _candidates(self, query: SuggestQuery, top: int) -> list["Suggestion"]:
-        return await self._terms.current.suggest(query.q, top, query.min_confidence)
+    async def _from_cluster(
+        self, terms: list[str], query: SuggestQuery, selection: "Selection", index: ServedIndex, view: View
+    ) -> Reply:
+        """The first term's documents and scopes, or none if the cluster is slow. The view gets the counts."""
+        counted = query.counts and not index.by_meaning
+        unknown = [term for term in terms if counted and (term, selection) not in view.hits]
+        if not (index.up and (unknown or query.documents or query.scopes)):
+            return {}
 
-    async def _visible(
-        self, found: list["Suggestion"], query: SuggestQuery, visibility: Visibility
-    ) -> list["Suggestion"]:
-        finds = await visibility.among(each.term for each in found)
-        if len(found) == query.top and False in finds.values():
-            found = await self._candidates(query, _SPARE * query.top)
-            finds = await visibility.among(each.term for each in found)
-        return [each for each in found if finds[each.term]][: query.top]
+        def work() -> Reply:
+            target, within = index.available(), index.filter(selection)
+            counts = [
+                {
+                    "query": filtered(target.matcher.all_words(term), within),
+                    "size": 0,
+                    "track_total_hits": True,
+                }
+                for term in unknown
+            ]
+            first = (
+                [self._about(terms[0], query, selection, index)] if query.documents or query.scopes else []
+            )
+            answers = search_all(index.cluster, index.name, [*counts, *first])
+            if len(view.hits) > _KEPT_COUNTS:
+                view.hits.clear()
+            for term, answer in zip(unknown, answers, strict=False):
+                view.hits[term, selection] = read_total(answer)[0]
+            extras: Reply = {}
+            if query.documents:
+                hits = (read_hit(hit, target) for hit in answers[-1]["hits"]["hits"])
+                extras["documents"] = [hit_reply(hit, target, None).model_dump() for hit in hits]
+            if query.scopes:
+                extras["scopes"] = _scopes(terms[0], answers[-1])[: query.scopes]
+            return extras
 
-    async def _descriptions(self, found: list["Suggestion"]) -> list[str]:
-        """A mined term's description is a document's text, which an alias may hide."""
-        texts = [each.description for each in found]
-        index, visibility = self._backend.index, self._backend.visibility
-        if not (index and visibility and index.filtered):
-            return texts
-        finds = await visibility.among(filter(None, texts))
-        return [text if finds.get(text) else "" for text in texts]
+        async def ask() -> Reply:
+            with suppress(ClusterError, HTTPException):
+                return await self._backend.counting.run(work)
+            return {}
+
+        self._asking.add(task := asyncio.create_task(ask()))
+        task.add_done_callback(self._asking.discard)
+        await asyncio.wait([task], timeout=_WAIT_SECONDS)
+        return task.result() if task.done() else {}
+
+    def _about(self, term: str, query: SuggestQuery, selection: "Selection", index: ServedIndex) -> Reply:
+        """The search for a term's best documents, and its commonest values in the facets not yet chosen."""
+        target, chosen = index.available(), {facet for facet, _ in selection}
+        match = target.matcher.all_words_first if index.by_meaning else target.matcher.all_words
+        body = {
+            "query": filtered(match(term), index.filter(selection)),
+            "size": query.documents,
+            "aggs": {
+                facet: {"terms": {"field": field, "size": query.scopes}}
+                for facet, field in index.facets.items()
+                if query.scopes and facet not in chosen
+            },
+        }
+        return with_hit_fields(target, with_source(body, self._backend.settings.show))
+
+
+def _scopes(term: str, answer: Reply) -> list[Reply]:
+    scopes = [
+        {"term": term, "facet": facet, "value": bucket["key"], "hits": bucket["doc_count"]}
+        for facet, found in answer.get("aggregations", {}).items()
+        for bucket in found["buckets"]
+    ]
+    return sorted(scopes, key=lambda scope: -scope["hits"])

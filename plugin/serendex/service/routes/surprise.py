@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, Query
 
 from serendex.service.backend import Backend
 from serendex.service.index import unavailable
@@ -16,9 +17,6 @@ from serendex_models.text import MAX_CHARACTERS, locate, normalise
 if TYPE_CHECKING:
     from serendex_models.surprise.model import SurpriseModel
 
-_MAX_CHECKED_WORDS = 5000
-_CHECK_SECONDS = 5.0
-
 
 def surprise_routes(backend: Backend, surprise: "Watched[SurpriseModel]") -> APIRouter:
     router = APIRouter()
@@ -29,15 +27,12 @@ def surprise_routes(backend: Backend, surprise: "Watched[SurpriseModel]") -> API
         [text], blanked = await _without_hidden_words(backend, [query.q])
         found = await backend.scoring.run(lambda: surprise.current.explain(text))
         found = replace(found, text=query.q, unknown=list(dict.fromkeys([*found.unknown, *blanked])))
-        if not backend.visibility:
+        if not backend.index:
             return found
-        finds = await backend.visibility.among(
-            word for side in found.sides for topic in side.topics for word in topic.words
-        )
+        finds = view.finds if (view := backend.view) else lambda _: False
         sides = [
             replace(
-                side,
-                topics=[replace(each, words=list(filter(finds.get, each.words))) for each in side.topics],
+                side, topics=[replace(each, words=list(filter(finds, each.words))) for each in side.topics]
             )
             for side in found.sides
         ]
@@ -58,22 +53,21 @@ async def _without_hidden_words(backend: Backend, texts: list[str]) -> tuple[lis
 
     Otherwise a caller could test a guess, since the model treats the words it knows differently.
     """
-    if not (backend.index and backend.visibility and backend.index.filtered):
+    if not (backend.index and backend.index.filtered):
         return texts, []
-    spans = await backend.scoring.run(lambda: [locate(text, normalise(text).split()) for text in texts])
-    words = dict.fromkeys(
-        text[start:end] for text, some in zip(texts, spans, strict=True) for start, end in some
-    )
-    if len(words) > _MAX_CHECKED_WORDS:
-        raise HTTPException(422, f"the texts have over {_MAX_CHECKED_WORDS:,} different words; send fewer")
-    finds = await backend.visibility.among(words, seconds=_CHECK_SECONDS)
-    if None in finds.values():
-        raise unavailable(backend.index.problem)
-    kept = [
-        _blank(text, [(start, end) for start, end in some if not finds[text[start:end]]])
-        for text, some in zip(texts, spans, strict=True)
-    ]
-    return kept, [normalise(word).strip() for word in words if not finds[word]]
+    if not (view := backend.view):
+        raise unavailable(backend.index.problem or (backend.live.warning if backend.live else None))
+    finds = cache(view.finds)
+
+    def work() -> tuple[list[str], list[str]]:
+        kept, hidden = [], []
+        for text in texts:
+            spans = [span for span in locate(text, normalise(text).split()) if not finds(text[slice(*span)])]
+            kept.append(_blank(text, spans))
+            hidden += [normalise(text[start:end]).strip() for start, end in spans]
+        return kept, hidden
+
+    return await backend.scoring.run(work)
 
 
 def _blank(text: str, spans: Sequence[tuple[int, int]]) -> str:
