@@ -47,7 +47,8 @@ class Handler(BaseHTTPRequestHandler):
             text = parse_qs(address.query)["q"][0]
             time.sleep(site.delay)
             terms = [{"term": f"{text} {ending}"} for ending in ("one", "two", "three")]
-            kind, body = "application/json", json.dumps({"suggestions": terms})
+            extras = {name: rows for name, rows in site.extras.items() if name in parse_qs(address.query)}
+            kind, body = "application/json", json.dumps({"suggestions": terms, **extras})
         with suppress(ConnectionError):
             self.send_response(200)
             self.send_header("content-type", f"{kind}; charset=utf-8")
@@ -63,7 +64,7 @@ class Handler(BaseHTTPRequestHandler):
 def running():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.html, server.delay, server.hanging, server.closing = "", 0, False, threading.Event()
-        server.files = {}
+        server.files, server.extras = {}, {}
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

@@ -126,9 +126,13 @@ class HitReply(BaseModel):
     clash: Clash | None = None
 
 
+class SuggestedDocument(HitReply):
+    title: str = Field(description="The text of its first searched field.")
+
+
 class Suggestions(BaseModel):
     suggestions: list[SuggestedTerm]
-    documents: list[HitReply] = Field([], description="On request, and if the cluster is quick.")
+    documents: list[SuggestedDocument] = Field([], description="On request, and if the cluster is quick.")
     scopes: list[Scope] = Field([], description="On request, and if the cluster is quick.")
 
 

@@ -4,6 +4,7 @@ import { drawHits, keyOf, nameOf } from "./hits.js";
 
 const PAGE = 10;
 const DISCOVERED = 12;
+const SCOPES = 2;
 const MAX_SIZE = 100; // The service's limits.
 const MAX_QUERY = 1000;
 const MAX_ID = 512;
@@ -35,6 +36,7 @@ function readState(url = address) {
   return {
     q: given.get("q") ?? "",
     rescue: given.get("rescue") !== "false",
+    facet: given.get("facet") || null,
     like: given.get("like") || null,
     within: given.get("within") || null,
     seed: given.has("seed") ? Math.floor(number("seed", 0, 1e9, 0)) : null,
@@ -51,13 +53,15 @@ function link(changes) {
   return query.size ? `?${query}` : location.pathname;
 }
 
-const afresh = (changes) => link({ rescue: true, like: null, within: null, seed: null, size: null, plain: null, ...changes });
+const afresh = (changes) => link({
+  rescue: true, facet: null, like: null, within: null, seed: null, size: null, plain: null, ...changes,
+});
 const keepPlace = () => history.replaceState({ top: scrollY, opened }, "", address);
 
 /** What a view is about, whatever its order and length. */
 function subjectOf(url) {
-  const { q, rescue, like, within, seed } = readState(url);
-  return JSON.stringify([q, rescue, like, within, seed]);
+  const { q, rescue, facet, like, within, seed } = readState(url);
+  return JSON.stringify([q, rescue, facet, like, within, seed]);
 }
 
 function go(url) {
@@ -89,8 +93,10 @@ async function request(url) {
 
 // Each view fetches what it needs and returns a function that draws it, so that a late one can be dropped.
 
-async function comparison({ q, rescue, like, within, strength, size, plain: plainSize }) {
-  const [route, subject] = like === null ? ["search", { q, rescue }] : ["similar", { id: like, ...(within && { within }) }];
+async function comparison({ q, rescue, facet, like, within, strength, size, plain: plainSize }) {
+  const [route, subject] = like === null
+    ? ["search", { q, rescue, ...(facet && { facet }) }]
+    : ["similar", { id: like, ...(within && { within }) }];
   const ask = (strength, size, explain) => get(route, { ...subject, strength, size: size ?? PAGE, explain });
   const compared = about.installed !== false;
   // On a phone the plain list can be shown shorter than the other, but they are compared at the same length.
@@ -98,7 +104,7 @@ async function comparison({ q, rescue, like, within, strength, size, plain: plai
   const [plain, boosted] = await Promise.all([compared && ask(0, longest, false), ask(strength, size, true)]);
   return () => {
     const query = boosted.rescue?.terms.join(", ") ?? q;
-    const results = `${boosted.rescue ? "Showing results" : "Results"} for “${query}”`;
+    const results = `${boosted.rescue ? "Showing results" : "Results"} for “${query}”${scopeOf(facet)}`;
     const heading = like === null ? results : `More like “${nameOf(boosted.origin, about)}”`;
     const nothing = like === null ? "Nothing found. Try other words." : "Nothing is like it.";
     if (!boosted.hits.length) return showOnly(heading, nothing);
@@ -107,7 +113,7 @@ async function comparison({ q, rescue, like, within, strength, size, plain: plai
     showOnly(heading, summaryOf(boosted, before), "#compared", ...(compared ? ["#dial", "#plain", "#boosted h3"] : []));
     const meant = boosted.did_you_mean;
     find("#instead").hidden = !(meant || boosted.rescue);
-    find("#instead").href = afresh(meant ? { q: meant } : { rescue: false });
+    find("#instead").href = afresh({ facet, ...(meant ? { q: meant } : { rescue: false }) });
     find("#instead").textContent = meant ? `Did you mean “${meant}”?` : `Search instead for “${q}”`;
     find("#plain-title").textContent = like === null ? "Plain search" : "Nearest";
     find("#boosted-title").textContent = strength < 0 ? "Ordinary first" : "With surprise";
@@ -116,6 +122,8 @@ async function comparison({ q, rescue, like, within, strength, size, plain: plai
     draw("#boosted", boosted, { query, plain: before, marksNear: boosted.with_all_words > 0 });
   };
 }
+
+const scopeOf = (facet) => (facet ? ` in ${facet.slice(facet.indexOf(":") + 1)}` : "");
 
 function summaryOf({ total, exact, hits, all_words, with_all_words, missing, rescue }, before = hits) {
   const partly = with_all_words ? `, ${with_all_words.toLocaleString()} with all the words` : " with only some of the words";
@@ -133,12 +141,13 @@ function summaryOf({ total, exact, hits, all_words, with_all_words, missing, res
   ].join("");
 }
 
-async function discovery({ q, rescue, seed, size }) {
-  const found = await get("discover", { q, rescue, size: size ?? DISCOVERED, explain: true, ...(seed === null ? {} : { seed }) });
+async function discovery({ q, rescue, facet, seed, size }) {
+  const chosen = { ...(facet && { facet }), ...(seed !== null && { seed }) };
+  const found = await get("discover", { q, rescue, size: size ?? DISCOVERED, explain: true, ...chosen });
   return () => {
     const heading = q ? `Surprises among “${q}”` : "Things you would not have searched for";
     const last = found.hits.length ? "These are all the surprises here." : "Nothing surprising here.";
-    showOnly(heading, found.more ? "Press “Surprise me” for another handful." : last, "#discovered");
+    showOnly(heading + scopeOf(facet), found.more ? "Press “Surprise me” for another handful." : last, "#discovered");
     draw("#discovered", found, { query: q });
   };
 }
@@ -167,6 +176,7 @@ function describe(description) {
   find("#surprise-me").hidden = !about.index || about.installed === false;
   if (!about.suggests) return;
   delete box.dataset.top;
+  if (about.facets.length) box.dataset.scopes = SCOPES;
   box.placeholder = "Search, or describe it";
 }
 
@@ -181,6 +191,8 @@ function showOnly(heading, summary, ...parts) {
   find("#heading").textContent = heading;
   find("#summary").textContent = summary;
   find("#lead").hidden = !heading;
+  find("#everywhere").hidden = !readState().facet;
+  find("#everywhere").href = link({ facet: null });
   for (const part of ["#dial", "#compared", "#plain", "#boosted h3", "#discovered", "#instead", "#notice"]) {
     find(part).hidden = !parts.includes(part);
   }
@@ -251,7 +263,7 @@ addEventListener("scroll", () => {
 addEventListener("beforeunload", () => drawn && keepPlace());
 find("#search").addEventListener("submit", (event) => {
   event.preventDefault();
-  go(afresh({ q: box.value.trim() }));
+  go(afresh({ q: box.value.trim(), facet: new FormData(event.target).get("facet") }));
 });
 find("#surprise-me").addEventListener("click", () => {
   go(afresh({ q: box.value.trim(), seed: Math.floor(Math.random() * 1e6) }));

@@ -36,6 +36,8 @@
       & > :hover, & > [aria-selected="true"] { background: var(--serendex-active, rgb(128 128 128 / 0.2)); }
       & > [aria-selected="true"] { outline: 2px solid var(--serendex-accent, Highlight); outline-offset: -2px; }
       & [part="term"] { white-space: normal; overflow-wrap: anywhere; }
+      & img { width: 2.2em; height: 2.2em; margin-inline-end: 0.6em; object-fit: contain; vertical-align: middle; }
+      & [part="scope"] { font-style: italic; opacity: 0.8; }
       & small { font-size: 0.78em; opacity: 0.8; }
       & [part="description"] {
         grid-column: 1 / -1; contain: inline-size; overflow: hidden; text-overflow: ellipsis; white-space: nowrap;
@@ -62,7 +64,8 @@
   let justTyped = false;
   let autocompleteSet = false;
   let pending = []; // Requests, the oldest first.
-  let shown = { text: "", terms: [] };
+  let shown = { text: "", items: [] }; // Terms, terms within a facet's value, and documents.
+  let scope = null; // The chosen `facet` and its `field`, which hold while that has the chosen `term`.
   let active = -1;
   let escaped = false;
   let expiry, frame;
@@ -73,7 +76,7 @@
   const continues = (text, start) => text.normalize("NFD").startsWith(start.normalize("NFD"));
 
   async function suggest() {
-    const { serendex, top = "6", counts } = input.dataset;
+    const { serendex, top = "6", counts, scopes, documents } = input.dataset;
     const text = (typed = input.value);
     if (!text.trim() || text.length > MAX_LENGTH || top === "0" || input.readOnly) return close();
     if (!continues(text, shown.text) && !continues(shown.text, text)) show([]);
@@ -83,13 +86,17 @@
     pending.push(request);
     frame ??= requestAnimationFrame(watch);
     const url = new URL(serendex || ENDPOINT, location.href);
-    for (const [name, value] of Object.entries({ q: text, top, counts: counts !== undefined })) url.searchParams.set(name, value);
+    const asked = { q: text, top, counts: counts !== undefined, scopes, documents };
+    for (const [name, value] of Object.entries(asked)) if (value !== undefined) url.searchParams.set(name, value);
     const signal = AbortSignal.any([request.signal, AbortSignal.timeout(TIMEOUT_MS)]);
     // Suggestions are optional: a failed request shows none.
     const reply = await fetch(url, { signal }).then((response) => response.json()).catch(() => ({}));
     if (!pending.includes(request)) return;
     abort((_, place) => place <= pending.indexOf(request));
-    show((reply.suggestions ?? []).filter(({ term }) => input.maxLength < 0 || term.length <= input.maxLength), text);
+    const [first, ...others] = reply.suggestions ?? [];
+    const terms = first ? [first, ...(reply.scopes ?? []), ...others] : [];
+    const fitting = terms.filter(({ term }) => input.maxLength < 0 || term.length <= input.maxLength);
+    show([...fitting, ...(reply.documents ?? []).map((hit) => ({ term: hit.title, hit }))], text);
   }
 
   function abort(isOutdated) {
@@ -100,15 +107,24 @@
 
   // The list
 
+  const keyOf = ({ term, facet, value, hit } = {}) => JSON.stringify([term, facet, value, hit?.index, hit?.id]);
+
+  /** A document's field as a web address, or null. Another scheme, such as `javascript:`, could run its text. */
+  function addressIn(hit, field) {
+    const value = [hit.fields[field] ?? field?.split(".").reduce((part, name) => part?.[name], hit.fields)].flat()[0];
+    const url = value && URL.canParse(value, location.href) ? new URL(value, location.href) : null;
+    return ["http:", "https:"].includes(url?.protocol) ? url.href : null;
+  }
+
   function show(suggestions, text = typed) {
-    const chosen = shown.terms[active];
+    const chosen = keyOf(shown.items[active]);
     clearTimeout(expiry);
     expiry = text === typed ? null : setTimeout(show, OUTDATED_MS, []);
-    shown = { text, terms: suggestions.map(({ term }) => term) };
+    shown = { text, items: suggestions };
     list.replaceChildren(...suggestions.map(option));
     status.textContent = suggestions.length ? `Suggestions: ${suggestions.length}` : "";
     draw();
-    activate(shown.terms.indexOf(chosen));
+    activate(suggestions.map(keyOf).indexOf(chosen));
   }
 
   function close() {
@@ -117,10 +133,13 @@
     show([]);
   }
 
-  function option({ term, hits, description }, place) {
+  function option({ term, hits, description, facet, value, hit }, place) {
     const made = element("div", { part: "option", role: "option", id: `${list.id}-${place}` });
-    const add = (tag, part, text) => made.append(element(tag, { part }, text));
-    add("span", "term", term);
+    const add = (tag, part, ...children) => made.append(element(tag, { part }, ...children));
+    const src = hit && addressIn(hit, input.dataset.image);
+    const picture = src ? [element("img", { part: "image", src, alt: "" })] : [];
+    add("span", "term", ...picture, term, ...(facet ? [element("span", { part: "scope" }, ` in ${value}`)] : []));
+    if (hit) made.part.add("document");
     if (hits != null) add("small", "hits", `${hits.toLocaleString()} ${hits === 1 ? "hit" : "hits"}`);
     if (description) add("small", "description", description);
     return made;
@@ -134,13 +153,13 @@
   }
 
   function draw() {
-    if (!shown.terms.length && list.matches(":popover-open")) list.hidePopover();
+    if (!shown.items.length && list.matches(":popover-open")) list.hidePopover();
     if (!input.isConnected) return;
     // Not beside the input, where it would upset the site's selectors, but in its dialog, outside which all is inert.
     const home = input.closest("dialog, [role$=dialog], [aria-modal], [popover], main, body") ?? root;
     if (list.parentNode !== home || status.parentNode !== home) home.append(list, status);
     if (!root.adoptedStyleSheets.includes(sheet)) root.adoptedStyleSheets.push(sheet);
-    if (!shown.terms.length) return;
+    if (!shown.items.length) return;
     list.togglePopover(true);
     place();
   }
@@ -169,7 +188,7 @@
     const option = field === input ? list.children[active] : null;
     const wanted = {
       "role": "combobox", "aria-autocomplete": "list", "aria-controls": list.id,
-      "aria-expanded": String(field === input && shown.terms.length > 0), "aria-activedescendant": option?.id ?? null,
+      "aria-expanded": String(field === input && shown.items.length > 0), "aria-activedescendant": option?.id ?? null,
       ...(field === input && autocompleteSet && { autocomplete: "off" }),
     };
     for (const [name, value] of Object.entries(wanted)) {
@@ -204,7 +223,7 @@
     if (input) checkValue();
     if (input) draw();
     justTyped = false;
-    frame = pending.length || shown.terms.length ? requestAnimationFrame(watch) : null;
+    frame = pending.length || shown.items.length ? requestAnimationFrame(watch) : null;
   }
 
   /** Turns to the element that an event is for. True if that is a marked input. */
@@ -230,16 +249,31 @@
   // Choosing
 
   /** As typing does, and unlike setting `value`, this keeps undo, the `change` event and React working. */
-  function fill(term) {
+  function fill({ term, facet, value }) {
     input.select();
     document.execCommand("insertText", false, term);
     follow();
     input?.focus();
+    scope = facet && input ? { field: input, term, facet: `${facet}:${value}` } : null;
+  }
+
+  const chosenFacet = () => (scope?.field.value === scope?.term ? (scope?.facet ?? null) : null);
+
+  /** True if the choice is a document that has been dealt with, by the site or by following its link. */
+  function visit({ hit }) {
+    if (!hit) return false;
+    const [field, address] = [input, addressIn(hit, input.dataset.link)];
+    const options = { detail: hit, bubbles: true, composed: true, cancelable: true };
+    close();
+    if (!field.dispatchEvent(new CustomEvent("serendex-document", options))) return true;
+    if (address) location.assign(address);
+    return Boolean(address);
   }
 
   /** A click does what Enter does: the site's key handlers run, and then the form's default button, if it has one. */
-  async function choose(term) {
-    fill(term);
+  async function choose(item) {
+    if (visit(item)) return;
+    fill(item);
     if (input) close();
     await new Promise((resume) => setTimeout(resume)); // A framework renders the new text, and its handlers with it.
     follow();
@@ -261,15 +295,20 @@
   function pressed(event) {
     if (event.isComposing || event.keyCode === IME_KEY) return;
     checkValue();
-    const stops = shown.terms.length + 1; // The typed text is one of them, so there is a way back to it.
+    const stops = shown.items.length + 1; // The typed text is one of them, so there is a way back to it.
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     escaped = event.key === "Escape" && stops > 1;
     if (event.key === "Enter") {
-      if (active >= 0) fill(shown.terms[active]);
+      const item = shown.items[active];
+      if (item && visit(item)) {
+        event.stopImmediatePropagation(); // The site's own handlers would search.
+        return event.preventDefault();
+      }
+      if (item) fill(item);
       if (!input) return;
       close();
       allowAutocomplete();
-      const options = { detail: { text: input.value }, bubbles: true, composed: true, cancelable: true };
+      const options = { detail: { text: input.value, facet: chosenFacet() }, bubbles: true, composed: true, cancelable: true };
       if (!input.dispatchEvent(new CustomEvent("serendex-search", options))) event.preventDefault();
     } else if (step || event.key === "Escape") {
       if (!step) close();
@@ -290,18 +329,20 @@
   listen("input", (_, target) => {
     if (!target.matches?.(MARKED) || !enter(target)) return;
     autocompleteSet ||= !input.autocomplete;
+    scope = null;
     activate(-1);
     suggest();
     justTyped = true;
   });
+  listen("formdata", (event, form) => form === scope?.field.form && chosenFacet() && event.formData.append("facet", scope.facet));
   // The site is not told of a press on the list, which it would take for one outside its dialog or menu.
   for (const type of ["pointerdown", "pointerup", "touchstart", "touchend", "mousedown", "mouseup", "click"]) {
     listen(type, (event) => {
       if (!event.composedPath().includes(list)) return;
       event.stopImmediatePropagation();
       if (type === "mousedown") event.preventDefault(); // The input keeps the focus.
-      const term = shown.terms[[...list.children].findIndex((option) => event.composedPath().includes(option))];
-      if (type === "click" && term) choose(term);
+      const item = shown.items[[...list.children].findIndex((option) => event.composedPath().includes(option))];
+      if (type === "click" && item) choose(item);
     });
   }
 

@@ -204,6 +204,7 @@ def test_the_list_can_have_the_best_documents_and_the_term_within_a_facet(shop):
         assert [sorted(hit["fields"]) for hit in reply["documents"]] == [["brand", "title"]] * 2
         narrowed = ask(web, "dishw", documents=2, scopes=1, facet="brand:Cleaning")
         assert ([hit["id"] for hit in narrowed["documents"]], narrowed["scopes"]) == (["c"], [])
+        assert narrowed["documents"][0]["title"] == "Dishwasher Tablets"
 
 
 def test_a_facet_may_be_a_dynamically_mapped_field_but_not_plain_text(shop, run, url):

@@ -269,3 +269,31 @@ def test_with_a_hanging_service_old_suggestions_close_and_requests_are_aborted(t
     assert tab.evaluate("signals.filter(({aborted}) => !aborted).length") <= 4
     tab.wait_for(OFFERED, [])
     tab.wait_for("signals.map(({aborted}) => aborted)", [True] * 8)
+
+
+@pytest.mark.parametrize("by", ["click", "keys"])
+def test_a_term_within_a_category_is_submitted_with_its_facet(tab, form, service, by):
+    service.extras = {"scopes": [{"term": "tea one", "facet": "category", "value": "<b>Drinks"}]}
+    form('data-scopes="1"')
+    suggest(tab, "tea")
+    tab.wait_for(OFFERED, ["tea one", "tea one in <b>Drinks", "tea two", "tea three"])
+    choose_second(tab, by)
+    tab.wait_for("location.search", "?q=tea+one&facet=category%3A%3Cb%3EDrinks")
+
+
+@pytest.mark.parametrize("by", ["click", "keys"])
+@pytest.mark.parametrize(
+    ("link", "reached"), [("/teapot", "/teapot"), ("javascript:void 0", "/results?q=Teapot")]
+)
+def test_a_document_has_its_picture_and_leads_to_its_web_address(tab, form, service, by, link, reached):
+    fields = {"url": link, "media": {"small": ["/pot.png"]}}
+    service.extras = {"documents": [{"id": "1", "title": "Teapot", "fields": fields}]}
+    form('data-documents="1" data-link="url" data-image="media.small"')
+    suggest(tab, "tea")
+    tab.wait_for(f"new URL({OPTIONS}[3].querySelector('img').src).pathname", "/pot.png")
+    if by == "click":
+        tab.click(f"{OPTIONS}[3]")
+    else:
+        tab.press("ArrowUp")
+        tab.press("Enter")
+    tab.wait_for("location.pathname + location.search", reached)

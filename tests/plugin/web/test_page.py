@@ -440,3 +440,14 @@ def test_it_is_accessible_fits_a_phone_and_loads_nothing_from_elsewhere(page, we
         assert not results.violations_count, results.generate_report()
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     assert all(url.startswith(str(web.base_url)) for url in loaded)
+
+
+def test_a_term_within_a_category_searches_there_and_has_a_way_out(page, whole):
+    with served(**whole, facets=["brand"]) as web:
+        page.goto(str(web.base_url), wait_until="networkidle")
+        page.get_by_role("combobox").fill("potato ch")
+        page.get_by_role("option").filter(has_text="potato chips in snacks").click()
+        expect(page.get_by_role("heading", level=2)).to_have_text("Results for “potato chips” in snacks")
+        assert set(page.locator("#boosted .details dd").all_inner_texts()) == {"snacks"}
+        page.get_by_role("link", name="Search everywhere").click()
+        expect(page.get_by_role("heading", level=2)).to_have_text("Results for “potato chips”")

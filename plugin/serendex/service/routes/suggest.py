@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from serendex.query.results import (
+    Hit,
     filtered,
     read_hit,
     read_total,
@@ -18,6 +19,7 @@ from serendex.query.results import (
     with_hit_fields,
     with_source,
 )
+from serendex.query.target import Target
 from serendex.service.backend import Backend
 from serendex.service.index import ServedIndex
 from serendex.service.live import View
@@ -118,7 +120,7 @@ class SuggestRoute:
             extras: Reply = {}
             if query.documents:
                 hits = (read_hit(hit, target) for hit in answers[-1]["hits"]["hits"])
-                extras["documents"] = [hit_reply(hit, target, None).model_dump() for hit in hits]
+                extras["documents"] = [_document(hit, target) for hit in hits]
             if query.scopes:
                 extras["scopes"] = _scopes(terms[0], answers[-1])[: query.scopes]
             return extras
@@ -147,6 +149,11 @@ class SuggestRoute:
             },
         }
         return with_hit_fields(target, with_source(body, self._backend.settings.show))
+
+
+def _document(hit: Hit, target: Target) -> Reply:
+    reply = hit_reply(hit, target, None)
+    return reply.model_dump() | {"title": next((reply.fields[name] for name in hit.texts), hit.id)}
 
 
 def _scopes(term: str, answer: Reply) -> list[Reply]:
