@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import Bench
-from benchmarks.ranking import boost, placement, rescue, similar
+from benchmarks.ranking import boost, placement, similar
 
 REPORTS = {
     "placement": placement.report,
@@ -14,7 +14,6 @@ REPORTS = {
     "boost": boost.report,
     "window": boost.window_report,
     "similar": similar.report,
-    "rescue": rescue.report,
 }
 
 

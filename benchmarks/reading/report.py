@@ -3,17 +3,22 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
+from random import Random
 from statistics import mean
 from typing import Any
 
+from benchmarks.reading.engines import title_completers
 from benchmarks.reading.fit_search import holds_wanted
 from benchmarks.reading.shops import Query, Shop, real_queries
 from serendex.query.rewrite import rewrite
 from serendex.query.search import count, search
 from serendex_indexer.cluster import reading
 from serendex_models.terms.evaluate.common import answer_key
+from serendex_models.terms.reading.tokens import phrase_key
+from serendex_models.text import strip_markup
 
-_LONG_QUERY, _OFF_TOPIC = 5, 300
+_LONG_QUERY, _OFF_TOPIC, _TITLES = 5, 300, 500
+_CODE = re.compile(r"(?<!\S)[a-z]+\d{2,}[a-z\d]*(?!\S)")
 
 
 def relevance(shop: Shop, split: str) -> Iterator[str]:
@@ -79,6 +84,37 @@ def spelling(shop: Shop, split: str) -> Iterator[str]:
         ),
     }
     yield from (f"| {name} | {mean(each):.3f} |" for name, each in shares.items())
+
+
+def titles(shop: Shop) -> Iterator[str]:
+    """Stocked titles and codes as typed, beside the engine's own completion over the same titles."""
+    every = [" ".join(strip_markup(row["title"]).lower().split()) for row in shop.documents]
+    random = Random(0)
+    some = random.sample([title for title in every if title[-3:].isalpha()], _TITLES)
+    starts = [title[: random.randint(3, len(title))].rstrip() for title in some]
+    codes = random.sample(sorted({code for title in every for code in _CODE.findall(title)}), _TITLES)
+    asked = [query for query in real_queries(shop.bench, "test") if last_word_cut(query)]
+    yield f"| {shop.name} | Keeps a title's start | Keeps a code | Completes a title | Last word of a query |"
+    engines = title_completers(shop.bench, every)
+    ours = {"Serendex": lambda text: [one.term for one in shop.model.suggest(text)]}
+    for name, complete in (ours | engines).items():
+        kept = (
+            mean(
+                any(phrase_key(first).startswith(phrase_key(text)) for first in complete(text)[:1])
+                for text in texts
+            )
+            for texts in (starts, codes)
+        )
+        whole = mean(answer_key(title) in map(answer_key, complete(title[:-2])) for title in some)
+        # The engine offers titles, and one is right if it holds the words of the query.
+        last = mean(
+            any(
+                set(answer_key(query.text).split()) <= set(answer_key(one).split())
+                for one in complete(last_word_cut(query))
+            )
+            for query in asked
+        )
+        yield f"| {name} | " + " | ".join(f"{share:.3f}" for share in (*kept, whole, last)) + " |"
 
 
 def descriptions(shop: Shop, split: str) -> Iterator[str]:

@@ -32,7 +32,7 @@ class Typed(NamedTuple):
     description: Description | None = None
     """None if the network need not be asked."""
     unnamed: float = 1
-    """The chance that it is not the start of a glossary's term."""
+    """The chance that it is not the start of a glossary's term, or of keywords."""
 
 
 def listed(

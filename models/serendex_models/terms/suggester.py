@@ -369,7 +369,10 @@ class Suggester:
         description = self.ranker.read(text, reader, guess=guess)
         keywords = intent.chance("keywords", description.wording) if description else 0
         matches = [match for match in matches if match.documents or keywords >= _MAY_BE_KEYWORDS]
-        return Typed(text, matches, description if keywords < _SURELY_KEYWORDS or guess else None)
+        # The network takes the start of a word for a word, and so keywords for a description.
+        mid_word = matches and not in_full and not text[-1].isspace() and reader.language.may_go_on(keys[-1])
+        description = description if keywords < _SURELY_KEYWORDS or guess else None
+        return Typed(text, matches, description, 1 - keywords if mid_word else 1)
 
     def _without_unfinished_word(self, text: str) -> Description | None:
         """The start of a word can be another word, which would empty the list for a keystroke or two."""

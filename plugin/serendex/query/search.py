@@ -32,7 +32,9 @@ if TYPE_CHECKING:
     from serendex_models.terms.suggester import Suggester
 
 _PAGE = 10  # Where fewer documents have all the words, the near ones follow.
-_EXACT, _EXACT_LEAD = "all_words", 10_000  # The name of a clause, and a score above that of any near hit.
+_EXACT = "all_words"  # The name of a clause.
+# One is far above the score of any hit, and the other puts even that under the score of an exact one.
+_TERM_LEAD, _NEAR_WEIGHT = 2_000, 0.0001
 
 
 @dataclass(frozen=True)
@@ -199,13 +201,17 @@ class _Search:
             for one in searched_terms(found.reading)
         ]
         best = fetch_all(self.cluster, self.target, of_terms, source=False) if of_terms else []
-        first = [{"constant_score": {"filter": found.exact, "boost": _EXACT_LEAD, "_name": _EXACT}}]
-        for rank, own in enumerate(best, 2):
-            if own.hits:
-                first.append(
-                    {"constant_score": {"filter": these_documents(own.hits), "boost": _EXACT_LEAD / rank}}
-                )
-        placed = self.place({"bool": {"must": [query], "should": [any_of(first)]}}, found.wanted(matcher))
+        added = [
+            {"constant_score": {"filter": these_documents(own.hits), "boost": _TERM_LEAD / rank}}
+            for rank, own in enumerate(best, 1)
+            if own.hits
+        ]
+        added.append({"constant_score": {"filter": found.exact, "boost": 0, "_name": _EXACT}})
+        query = {"bool": {"must": [query], "should": [any_of(added)]}}
+        if found.total:
+            near = {"bool": {"must_not": [found.exact]}}
+            query = {"boosting": {"positive": query, "negative": near, "negative_boost": _NEAR_WEIGHT}}
+        placed = self.place(query, found.wanted(matcher))
         raw = placed.reply["hits"]["hits"]
         hits = [
             replace(hit, near=_EXACT not in own.get("matched_queries", ()))
