@@ -43,10 +43,13 @@ def fit(shops: Sequence[Shop]) -> dict[str, dict[str, float]]:
         others = [one for other in shops if other is not shop for one in other.queries if not one.corrected]
         foreign = random.sample(others, _FOREIGN)
         titles = [strip_markup(row["title"]) for row in random.sample(shop.documents, _TITLES)]
+        # A word typed alone is mostly the name of a thing, and a longer query ends with one.
+        things = [Query(one.text.split()[-1]) for one in own if not one.corrected]
         few = random.sample([*own, *made_up], 150)
         for choices, right in (
             *_finished(reader, [*own, *made_up, *foreign]),
             *_unfinished(reader, [*own, *made_up], random),
+            *_unfinished(reader, things, random),
             *_unfinished(reader, foreign, random, cut=False),
             *_unfinished(
                 reader,

@@ -17,8 +17,8 @@ from serendex_models.terms.evaluate.common import answer_key
 from serendex_models.terms.reading.tokens import phrase_key
 from serendex_models.text import strip_markup
 
-_LONG_QUERY, _OFF_TOPIC, _TITLES = 5, 300, 500
-_CODE = re.compile(r"(?<!\S)[a-z]+\d{2,}[a-z\d]*(?!\S)")
+_LONG_QUERY, _OFF_TOPIC, _TITLES = 5, 300, 400
+_CODE = re.compile(r"(?<![^\s#])[a-z]+\d{2,}[a-z\d]*(?![^\s-])")
 
 
 def relevance(shop: Shop, split: str) -> Iterator[str]:

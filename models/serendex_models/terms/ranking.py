@@ -15,6 +15,7 @@ from serendex_models.terms.reading.result import MOST_WORDS
 from serendex_models.terms.reading.tokens import lower, phrase_key
 from serendex_models.terms.runtime import Floats, highest
 from serendex_models.terms.stored import Contents
+from serendex_models.terms.style import Style
 from serendex_models.terms.suggestion import Suggestion
 from serendex_models.terms.words import singulars
 
@@ -54,6 +55,7 @@ class TermRanker:
         self._pinned_scale = None if floor is None else replace(self._calibration, floors=(floor, floor))
         self.predictor, self._pinned = predictor, pinned
         self._blocked = np.array([], np.int64)
+        self._style = Style(predictor.encoder) if predictor.encoder else None
         # A glossary may describe a term in function words alone, as "who are you" does.
         own = (
             () if self._mined else phrase_key(text).split() for text in self._descriptions if len(text) < 50
@@ -89,6 +91,7 @@ class TermRanker:
             "best_share": math.log(best[0][1]),
             "name_overlap": sum(repeated) / sum(share for _, share in best),
             "known_share": description.known,
+            "style": self._style.of(description.corrected) if self._style else 0,
         }
 
     def _shares(self, description: Description, scores: Floats) -> Floats:

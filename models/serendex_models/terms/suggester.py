@@ -32,7 +32,7 @@ from serendex_models.terms.suggestion import Suggestion, check_limits, shortlist
 from serendex_models.terms.words import clean
 
 _TERMS_OF_A_READING = 10
-_SURELY_KEYWORDS, _MAY_BE_KEYWORDS = 0.9, 0.3
+_SURELY_KEYWORDS, _MAY_BE_KEYWORDS = 0.95, 0.3
 """From the first chance on, the network is not asked. Below the second, completions need a document."""
 _DOCUMENTS_OF_A_QUERY = 5
 """A text that this many documents have is no description; nor with one, while it is mid-word or misspelt."""

@@ -19,7 +19,7 @@ from serendex_models.terms.runtime import Floats
 # These limit the work. Candidates are spare because plurals merge and some are blocked.
 _SPARE, _LEAST_START, _LEAST_CHANCE = 15, 0.02, 1e-5
 _WITH_ALL, _WITH_EACH, _COUNT = (SIGNALS.index(name) for name in ("with_all", "with_each", "count"))
-_SHORTEST_WHOLE_WORD = 4
+_SHORTEST_WHOLE_WORD, _SURELY_RIGHT = 4, 0.9
 _LEAST_PRIOR = 0.05
 """Of a word that is offered by itself. Function words, fragments and misspellings have less."""
 _GOES_ON = 0.02
@@ -92,8 +92,8 @@ class Completer:
         as_typed = [not choice.is_correction for choice in choices.each]
         named = self._named(start, phrase_key(start.text + typed), documents[as_typed].sum(), most)
         left = start.chance - sum(match.chance for match in named)
-        # A word that is likeliest right, though no document has it, is something that is not sold.
-        unsold = max(chances) == chances[0] and not self._index.lemma(key)
+        # A word that is surely right, though no document has it, is something that is not sold.
+        unsold = chances[0] > _SURELY_RIGHT and not self._index.lemma(key)
         composed = []
         for row, choice in enumerate(choices.each):
             if chances[row] < _LEAST_CHANCE or (choice.is_correction and unsold):

@@ -12,46 +12,12 @@ from serendex_models.terms.predictor import LEAST_KNOWN, Predictor
 from serendex_models.terms.reading.language import Language
 from serendex_models.terms.runtime import Floats
 from serendex_models.terms.stored import Contents
+from serendex_models.terms.style import UNRELATED
 
-# The share of the sentences below to silence. On the `tune` descriptions of benchmarks/terms, this is
+# The share of the unrelated sentences to silence. On the `tune` descriptions of benchmarks/terms, this is
 # the most that loses no right answer.
 _SILENCED = 0.75
 _SOFTNESS = 1
-
-UNRELATED = """
-what will the weather be like tomorrow
-who won the election last year
-how long does the train journey take
-my landlord will not return the deposit
-when does the museum open on sundays
-the capital city of a small country
-I feel a bit sad today
-how do I apply for a visa
-the meeting was moved to next week
-why did the roman empire fall
-tell me something funny
-how many people live on the island
-she never called me back
-the rate of interest on a mortgage
-a long river in south america
-what happened in the final minutes
-the right to a fair trial
-is it rude to arrive early
-where did I leave it
-an argument between two neighbours
-thanks very much, that is all
-the distance between two cities
-how old is the prime minister
-a promise that was not kept
-can you say that again more slowly
-the history of the labour movement
-what should I do with my life
-taxes are due at the end of the month
-he was born in a small village
-a feeling of having been here before
-nobody knows why it happened
-the traffic was terrible this morning
-""".strip().splitlines()
 
 
 def calibrate_on_unrelated(contents: Contents, pinned: Collection[str] = ()) -> None:
