@@ -8,6 +8,8 @@ from serendex_models.terms.ranking import CLOSE_SECOND, Description, Ranking
 from serendex_models.terms.suggestion import Kind, Suggestion, with_confidence
 
 _LEAST_DESCRIBED = 0.04
+_LEAST_RIGHT = 0.05
+"""A less likely completion has its document by chance."""
 
 
 def allowed(matches: Sequence[Match], is_blocked: Callable[[str], bool], top: int) -> list[Match]:
@@ -50,7 +52,14 @@ def listed(
                 match.text.lower(), Suggestion.of_kind(kind, match.text, confidence, description)
             )
     # A guess never outranks a text that is being typed as some document has it.
-    right = next((match for match in matches if match.documents and not match.corrected), None)
+    right = next(
+        (
+            match
+            for match in matches
+            if match.documents and not match.corrected and match.chance >= _LEAST_RIGHT
+        ),
+        None,
+    )
     scale = described
     if right and ranking.predictions:
         scale = min(scale, CLOSE_SECOND * share * right.chance / ranking.predictions[0].confidence)

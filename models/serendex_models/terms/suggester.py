@@ -364,7 +364,8 @@ class Suggester:
             return Typed(
                 text, matches, self.ranker.read(text, reader, guess=guess), 1 - _TERM_IN_FULL * named
             )
-        if matches and (len(keys) == 1 or matches[0].documents >= (_DOCUMENTS_OF_A_QUERY if in_full else 1)):
+        least = _DOCUMENTS_OF_A_QUERY if in_full else 1
+        if matches and (len(keys) == 1 or sum(one.chance for one in matches if one.documents >= least) > 0.5):
             return Typed(text, matches)
         description = self.ranker.read(text, reader, guess=guess)
         keywords = intent.chance("keywords", description.wording) if description else 0

@@ -14,12 +14,14 @@ from serendex_models.terms.reading.choices import SIGNALS, Choice, Choices
 from serendex_models.terms.reading.reader import Reader
 from serendex_models.terms.reading.result import MOST_WORDS, Alternative, Reading
 from serendex_models.terms.reading.tokens import fold, gap_between, join_keys, lower, phrase_key
-from serendex_models.terms.runtime import Floats
+from serendex_models.terms.runtime import Floats, highest
 
 # These limit the work. Candidates are spare because plurals merge and some are blocked.
-_SPARE, _LEAST_START, _LEAST_CHANCE = 15, 0.02, 1e-5
+_SPARE, _MOST_NEXT, _LEAST_START, _LEAST_CHANCE = 7, 60, 0.02, 1e-5
 _WITH_ALL, _WITH_EACH, _COUNT = (SIGNALS.index(name) for name in ("with_all", "with_each", "count"))
-_SHORTEST_WHOLE_WORD, _SURELY_RIGHT = 4, 0.9
+_SHORTEST_WHOLE_WORD, _LIKELY_RIGHT = 4, 0.6
+_LEAST_GUESS = 0.002
+"""The chance of a word that does not start with the typed letters."""
 _LEAST_PRIOR = 0.05
 """Of a word that is offered by itself. Function words, fragments and misspellings have less."""
 _GOES_ON = 0.02
@@ -39,6 +41,7 @@ class Completer:
 
     def __init__(self, reader: Reader, table: PrefixTable, uncomposed: Collection[str]) -> None:
         self._reader, self._index, self._table, self._uncomposed = reader, reader.index, table, uncomposed
+        self._following = lru_cache(5_000)(self._find_following)
 
     def complete(self, text: str, top: int) -> list[Match]:
         """The likeliest first. Their chances add up to 1 at most."""
@@ -92,11 +95,12 @@ class Completer:
         as_typed = [not choice.is_correction for choice in choices.each]
         named = self._named(start, phrase_key(start.text + typed), documents[as_typed].sum(), most)
         left = start.chance - sum(match.chance for match in named)
-        # A word that is surely right, though no document has it, is something that is not sold.
-        unsold = chances[0] > _SURELY_RIGHT and not self._index.lemma(key)
+        # A word that is likely right, though no document has it, is something that is not sold.
+        unsold = chances[0] > _LIKELY_RIGHT and not self._index.lemma(key)
         composed = []
         for row, choice in enumerate(choices.each):
-            if chances[row] < _LEAST_CHANCE or (choice.is_correction and unsold):
+            least = _LEAST_CHANCE if choice.kind in ("kept", "completed") else _LEAST_GUESS
+            if chances[row] < least or (choice.is_correction and unsold):
                 continue
             match = self._written(start, choice, typed, documents[row])._replace(chance=left * chances[row])
             names = (
@@ -139,17 +143,10 @@ class Completer:
     def _continued(self, start: Match, share: float, most: int) -> list[Match]:
         """A text that ends with a whole word, and with a `share` of its chance the words that may follow."""
         before = self._reader.usual_keys(start.text)
-        choices = self._reader.chooser.unfinished([*before, ""], most)
-        chances, documents = choices.chances()[1:], self._documents(choices, before)[1:]
+        following = self._following(tuple(before))[:most] if start.documents else []
         found = [
-            Match(
-                start.chance * share * chance / sum(chances),
-                start.text + self._reader.written(choice),
-                start.corrected,
-                count,
-            )
-            for choice, chance, count in zip(choices.each[1:], chances, documents, strict=True)
-            if count and chance and choice.keys[0] not in FUNCTION_WORDS
+            Match(start.chance * share * chance, start.text + form, start.corrected, count)
+            for form, chance, count in following
         ]
         whole = start._replace(
             chance=start.chance - sum(one.chance for one in found), text=start.text.rstrip(" ,-")
@@ -159,6 +156,18 @@ class Completer:
             if start.documents or (start.corrected and all(map(self._index.lemma, before)))
             else found
         )
+
+    def _find_following(self, keys: tuple[str, ...]) -> list[tuple[str, float, int]]:
+        """The likeliest next words, each with its chance and its documents."""
+        index = self._index
+        lemmas, counts = index.followers(keys)
+        priors = index.prior[lemmas]
+        scores = counts * priors * (priors >= _LEAST_PRIOR) * ~np.isin(lemmas, list(map(index.lemma, keys)))
+        total = float(scores.sum())
+        return [
+            (index.forms[lemmas[at]], score / total, int(counts[at]))
+            for at, score in highest(scores, _MOST_NEXT)
+        ]
 
     def _named(
         self, start: Match, key: str, documents: float, most: int, *, finished: bool = False
@@ -176,12 +185,13 @@ class Completer:
         return np.asarray(counts.round() * composed * known)
 
     def _is_offered(self, match: Match, choice: Choice, *, related: bool) -> bool:
-        """A later word must share a document with one that was typed."""
+        """A later word must share a document with one that was typed, unless it was typed itself."""
         word = choice.keys[-1]
         if word in self._uncomposed:
             return False
         if " " not in match.text and choice.kind != "kept":
             return bool(self._index.prior[self._index.lemma(word)] >= _LEAST_PRIOR)
+        related |= choice.kind == "kept" and all(map(self._index.lemma, self._reader.keys(match.text)))
         return bool(match.documents or related) and match.text not in FUNCTION_WORDS
 
 

@@ -1,6 +1,8 @@
 """What one typed word may stand for, and the chance of each: a softmax over weighted signals."""
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -53,8 +55,10 @@ SIGNALS = (*_SHARED, *TYPO_SIGNALS, *_KIND_SIGNALS)
 _COLUMN = {name: place for place, name in enumerate(SIGNALS)}
 _TYPOS = slice(len(_SHARED), len(_SHARED) + len(TYPO_SIGNALS))
 
+_NO_ROWS = np.zeros((0, len(_SHARED)), np.float32)
+
 # These only limit the work.
-_MOST_OF_A_KIND, _MOST_SPLITS, _SHORTEST_INSIDE = 20, 3, 4
+_MOST_OF_A_KIND, _MOST_SPLITS, _SHORTEST_INSIDE = 8, 3, 4
 
 
 class Choice(NamedTuple):
@@ -87,33 +91,28 @@ class Choices(NamedTuple):
 class Chooser:
     def __init__(self, index: WordIndex, language: Language) -> None:
         self._index, self._language = index, language
+        self._corrections = lru_cache(20_000)(
+            lambda key, before, unfinished: list(self._find_corrections(key, before, unfinished))
+        )
 
     def finished(self, keys: Sequence[str], place: int, before: str) -> Choices:
         """For the word at one place of a text. `before` is the previous word as typed, which it may join."""
-        found = list(self._corrections(keys[place], before, unfinished=False))
+        found = self._corrections(keys[place], before, unfinished=False)
         return self._weighed(keys, place, found, "finished")
 
     def unfinished(self, keys: Sequence[str], most: int) -> Choices:
-        """For the last word, which may go on. An empty one is the word that follows a space."""
-        place = len(keys) - 1
+        """For the last word, which may go on. Only the `most` likeliest longer words are among them."""
+        index, place, typed = self._index, len(keys) - 1, keys[-1]
         stage: Stage = "later_word" if place else "first_word"
-        found = [
-            *(Choice("completed", (key,), keys[-1]) for key in self._completions(keys, stage, most)),
-            *(self._corrections(keys[-1], keys[-2] if place else "", unfinished=True) if keys[-1] else ()),
-        ]
-        return self._weighed(keys, place, found, stage)
+        numbers = index.starting_with(typed)
+        numbers = numbers[numbers != index.number(typed)]
+        shared = self._shared(index.lemmas[numbers], self._context(keys, place))
+        best = np.argsort(-(shared @ weights(stage, _SHARED)))[:most]
+        longer = [Choice("completed", (index.keys[number],), typed) for number in numbers[best].tolist()]
+        corrections = self._corrections(typed, keys[-2] if place else "", unfinished=True)
+        return self._weighed(keys, place, corrections + longer, stage, shared[best])
 
-    def _completions(self, keys: Sequence[str], stage: Stage, most: int) -> list[str]:
-        """The `most` likeliest of the longer words, by the signals that cost little for thousands."""
-        index, typed = self._index, keys[-1]
-        numbers = index.starting_with(typed) if typed else index.followers(index.lemma(keys[-2]))
-        if len(numbers) > most:
-            signals = self._shared(index.lemmas[numbers], self._context(keys, len(keys) - 1))
-            scores = signals @ weights(stage, _SHARED)
-            numbers = numbers[scores.argpartition(-most)[-most:]]
-        return [key for number in numbers.tolist() if (key := index.keys[number]) != typed]
-
-    def _corrections(self, key: str, before: str, *, unfinished: bool) -> Iterator[Choice]:
+    def _find_corrections(self, key: str, before: str, unfinished: bool) -> Iterator[Choice]:
         """Numbers and codes get none, since they are values."""
         index = self._index
         if before and is_spelt(joined := before + key):
@@ -130,14 +129,17 @@ class Chooser:
                 if not (index.number(f"{word}s") or word.endswith(("s", "x", "h", "y")))
             ]
         near = [word for word in near if index.lemma(word) and singular(word) != singular(key)]
-        near.sort(key=lambda word: -weights("finished", TYPO_SIGNALS) @ typo_signals(key, word))
+        typos = weights("finished", TYPO_SIGNALS)
+        near.sort(
+            key=lambda word: -typos @ typo_signals(key, word) - math.log(index.counts[index.lemma(word)]) / 2
+        )
         going_on = (word for word in near if not (unfinished and word.startswith(key)))
         yield from (Choice("respelt", (word,)) for word in islice(going_on, _MOST_OF_A_KIND))
         for cut in range(1, len(key)):
             if self._is_shown(first := key[:cut]):
                 seconds = list(filter(self._is_shown, (key[cut:], key[cut + 1 :])))
                 if unfinished and not seconds and not len(index.starting_with(key)):
-                    following = map(index.keys.__getitem__, index.followers(index.lemma(first)).tolist())
+                    following = map(index.keys.__getitem__, index.followers([first])[0].tolist())
                     seconds = self._commonest([word for word in following if word.startswith(key[cut:])])
                 yield from (Choice("split", (first, second)) for second in seconds[:_MOST_SPLITS])
         if unfinished and len(key) >= _SHORTEST_INSIDE:
@@ -149,15 +151,18 @@ class Chooser:
             for word in self._commonest([word for word in starts if word not in near]):
                 yield Choice("respelt", (word,), starts[word])
 
-    def _weighed(self, keys: Sequence[str], place: int, found: list[Choice], stage: Stage) -> Choices:
+    def _weighed(
+        self, keys: Sequence[str], place: int, found: list[Choice], stage: Stage, ready: Floats = _NO_ROWS
+    ) -> Choices:
+        """`ready` has the signals that the last few choices share with all kinds."""
         index, key = self._index, keys[place]
         each = [Choice("kept", (key,)), *found]
         signals = np.zeros((len(each), len(SIGNALS)), np.float32)
         if not found and stage == "finished":
             return Choices(each, signals, stage)
         context = self._context(keys, place)
-        lemmas = np.array([index.lemma(choice.keys[-1]) for choice in each])
-        signals[:, : len(_SHARED)] = self._shared(lemmas, context)
+        lemmas = np.array([index.lemma(choice.keys[-1]) for choice in each[: len(each) - len(ready)]])
+        signals[:, : len(_SHARED)] = np.concatenate([self._shared(lemmas, context), ready])
         if splits := [row for row, choice in enumerate(each) if choice.kind == "split"]:
             firsts = np.array([index.lemma(each[row].keys[0]) for row in splits])
             signals[splits, : len(_SHARED)] = (
@@ -180,10 +185,10 @@ class Chooser:
         lemma = index.lemma(word)
         yield choice.kind, 1
         yield "repeated", lemma in context.others
-        yield "form_share", np.log((index.word_counts[index.number(word)] + 1) / (index.counts[lemma] + 1))
-        yield "letters_added", np.log1p(max(len(word) - len(choice.start or word), 0))
+        yield "form_share", math.log((index.word_counts[index.number(word)] + 1) / (index.counts[lemma] + 1))
+        yield "letters_added", math.log1p(max(len(word) - len(choice.start or word), 0))
         if choice.kind == "kept":
-            yield "kept_letters", np.log(len(word) or 1)
+            yield "kept_letters", math.log(len(word) or 1)
             yield "kept_absent", not lemma
             yield "kept_in_dictionary", language.in_dictionary(word)
             yield "kept_known", language.knows(word)
@@ -197,15 +202,15 @@ class Chooser:
             yield "known", language.knows(word)
         elif choice.kind == "split":
             pairs = index.pairs(index.lemma(choice.keys[0]), lemma)
-            yield "halves_adjacent", np.log1p(pairs)
+            yield "halves_adjacent", math.log1p(pairs)
             yield "halves_never_adjacent", not pairs
-            yield "whole_count", np.log1p(index.counts[index.lemma(keys[place])])
+            yield "whole_count", math.log1p(index.counts[index.lemma(keys[place])])
             yield "letter_for_space", not "".join(choice.keys).startswith(keys[place])
-            yield "shorter_half", np.log(min(map(len, choice.keys)))
+            yield "shorter_half", math.log(min(map(len, choice.keys)))
         elif choice.kind == "joined":
             parts = index.lemma(choice.start.removesuffix(keys[place])), index.lemma(keys[place])
-            yield "parts_adjacent", np.log1p(index.pairs(*parts))
-            yield "joined_count", np.log1p(index.counts[lemma])
+            yield "parts_adjacent", math.log1p(index.pairs(*parts))
+            yield "joined_count", math.log1p(index.counts[lemma])
             yield "part_absent", not all(parts)
             yield "joined_start", word != choice.start
 

@@ -92,6 +92,7 @@ class WordIndex:
         places = np.argsort(tokens, kind="stable")
         before, after = np.roll(tokens, 1), np.roll(tokens, -1)
         self._lines, self._before, self._after = lines[places], before[places], after[places]
+        self._owners = tokens[places]
         self.counts: Ints = np.bincount(tokens, minlength=len(keys))
         self._starts = self.counts.cumsum() - self.counts
         variety = sum(count_documents(tokens, side, len(keys)) for side in (before, after))
@@ -138,10 +139,10 @@ class WordIndex:
 
     def count(self, keys: Iterable[str]) -> int:
         """How many lines have all these words."""
-        lemmas = set(map(self.lemma, keys))
+        lemmas = sorted(set(map(self.lemma, keys)), key=self.counts.__getitem__)
         if not lemmas or not all(lemmas):
             return 0
-        found, *others = sorted((self._lines[self._occurrences(lemma)] for lemma in lemmas), key=len)
+        found, *others = (self._lines[self._occurrences(lemma)] for lemma in lemmas)
         for other in others:
             found = found[other.take(other.searchsorted(found), mode="clip") == found]
         return len(found)
@@ -164,42 +165,69 @@ class WordIndex:
             return int(np.count_nonzero(self._after[self._occurrences(first)] == second))
         return int(np.count_nonzero(self._before[self._occurrences(second)] == first))
 
-    def followers(self, lemma: int) -> Ints:
-        """The lemmas that directly follow one somewhere, and may be offered."""
-        found = np.unique(self._after[self._occurrences(lemma)]).astype(np.int64)
-        return np.asarray(found[self.shown[found]])
+    def followers(self, keys: Sequence[str]) -> tuple[Ints, Ints]:
+        """The lemmas that follow the last of some words in a line with them all, and how often each does."""
+        *others, last = map(self.lemma, keys)
+        own = self._occurrences(last)
+        if others := others[-CONTEXT_WORDS:]:
+            context = tuple(sorted(set(others)))
+            after = self._after[own][self._held(context).take(self._lines[own]) == (1 << len(context)) - 1]
+        else:
+            after = self._after[own]
+        lemmas, counts = np.unique(after, return_counts=True)
+        shown = self.shown[lemmas]
+        return lemmas[shown].astype(np.int64), counts[shown]
 
     def context_signals(self, lemmas: Ints, context: Context) -> Floats:
         """How well each lemma suits a context, of shape (len(lemmas), len(CONTEXT_SIGNALS))."""
-        count, others = len(lemmas), context.others
-        signals = np.zeros((len(CONTEXT_SIGNALS), count), np.float32)
-        with_all, with_most, with_each, association, follows, never_follows, precedes = signals
-        if not others:
-            return signals.T
-        sizes = self.counts[lemmas]
-        places = (self._starts[lemmas] + sizes - sizes.cumsum()).repeat(sizes)
-        places += np.arange(len(places))
-        patterns = self._held(others).take(self._lines.take(places))
-        hits = patterns.nonzero()[0]
-        places, owners = places.take(hits), np.arange(count).repeat(sizes).take(hits)
-        # For each lemma, the number of lines with each subset of the other words.
-        subsets = 1 << len(others)
-        table = np.bincount(owners * subsets + patterns.take(hits), minlength=count * subsets)
-        table = table.reshape(count, subsets).astype(np.float32)
-        bits, rarity = _BITS[:subsets, : len(others)].astype(np.float32), self.rarity(others)
-        together = table @ bits
-        chance = np.outer(sizes, self.counts[list(others)] / (self.size + 1))
-        with_all[:] = np.log1p(table[:, -1])
+        others = context.others
+        if not (others and len(lemmas)):
+            return np.zeros((len(lemmas), len(CONTEXT_SIGNALS)), np.float32)
+        places, patterns = self._shared_lines(lemmas, self._held(others))
+        owners = self._owners.take(places)
+        # For each lemma that has any, its lines with each subset of the other words. Row 0 is empty.
+        is_new = np.ones(len(owners), bool)
+        is_new[1:] = owners[1:] != owners[:-1]
+        found, rows = owners[is_new], is_new.cumsum()
+        count, subsets = len(found) + 1, 1 << len(others)
+        table = np.bincount(rows * subsets + patterns, minlength=count * subsets).reshape(count, subsets)
+        bits, rarity = _BITS[:subsets, : len(others)], self.rarity(others)
         # A line counts for less with each word that it lacks, and a rare word costs it more.
-        with_most[:] = np.log(table @ np.exp((bits - 1) @ rarity) + np.exp(-rarity.sum()) * (sizes + 1))
-        with_each[:] = np.log1p(together).mean(1)
-        association[:] = np.log((together + 1) / (chance + 1)).mean(1)
-        if context.before:
-            follows[:] = np.log1p(np.bincount(owners[self._before[places] == context.before], None, count))
-            never_follows[:] = follows == 0
-        if context.after:
-            precedes[:] = np.log1p(np.bincount(owners[self._after[places] == context.after], None, count))
-        return signals.T
+        sums = table @ np.column_stack([bits, np.exp((bits - 1) @ rarity), bits.all(1)])
+        before, after = (
+            np.bincount(rows[side.take(places) == lemma], minlength=count) if lemma else np.zeros(count)
+            for side, lemma in ((self._before, context.before), (self._after, context.after))
+        )
+        own = found.searchsorted(lemmas) + 1
+        own *= np.append(found, -1)[own - 1] == lemmas
+        sums, sizes = sums[own], self.counts[lemmas]
+        together = np.log1p(sums[:, :-2])
+        chance = np.log1p(sizes[:, None] * (self.counts[list(others)] / (self.size + 1)))
+        signals = {
+            "with_all": np.log1p(sums[:, -1]),
+            "with_most": np.log(sums[:, -2] + np.exp(-rarity.sum()) * (sizes + 1)),
+            "with_each": together.sum(1) / len(others),
+            "association": (together - chance).sum(1) / len(others),
+            "follows": np.log1p(before[own]),
+            "never_follows": (before[own] == 0) & bool(context.before),
+            "precedes": np.log1p(after[own]),
+        }
+        return np.array([signals[name] for name in CONTEXT_SIGNALS], np.float32).T
+
+    def _shared_lines(self, lemmas: Ints, held: NDArray[np.uint8]) -> tuple[Ints, NDArray[np.uint8]]:
+        """The places, in order, of the lemmas' occurrences in the lines that have any bit; and those bits."""
+        lemmas = np.unique(lemmas)
+        sizes, starts = self.counts[lemmas], self._starts[lemmas]
+        first, last = starts[0], starts[-1] + sizes[-1]
+        if last - first <= 2 * sizes.sum():  # The words with one prefix lie together.
+            patterns = held.take(self._lines[first:last])
+            hits = (patterns != 0).nonzero()[0]
+            return hits + first, patterns.take(hits)
+        places = (starts + sizes - sizes.cumsum()).repeat(sizes)
+        places += np.arange(len(places))
+        patterns = held.take(self._lines.take(places))
+        hits = (patterns != 0).nonzero()[0]
+        return places.take(hits), patterns.take(hits)
 
     def _lemma(self, key: str) -> int:
         """Its number, or 0 if no document has the word in the singular or the plural."""

@@ -80,7 +80,7 @@ class Values:
         if standard := _UNITS.get(singular(unit)):
             return [name for name in dict.fromkeys([unit, *standard]) if name.isalpha()]
         index = self._index
-        following = (index.keys[lemma] for lemma in index.followers(index.lemma(amount)).tolist())
+        following = (index.keys[lemma] for lemma in index.followers([amount])[0].tolist())
         return [unit] + [
             name
             for name in following
