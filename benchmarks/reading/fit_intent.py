@@ -14,7 +14,9 @@ from serendex_models.terms.ranking import Description
 from serendex_models.terms.reading.intent import Signals
 from serendex_models.terms.suggester import Suggester
 
-_KEYWORDS, _FOREIGN, _REQUESTS, _HEADLINES, _CODES = 500, 80, 200, 50, 30
+_KEYWORDS, _FOREIGN, _REQUESTS, _HEADLINES, _CODES = 500, 80, 250, 100, 30
+_OFF_TOPIC_ANSWER = 2
+"""Its cost beside an unanswered description. Elsewhere both kinds count alike, however many each has."""
 
 Examples = tuple[list[Signals], list[Signals]]
 """The signals of the positive texts, and of the negative ones."""
@@ -71,19 +73,19 @@ def _signals(model: Suggester, texts: Iterable[str]) -> list[Signals]:
 
 def _reported(name: str, shops: Sequence[Shop], examples: list[Examples]) -> dict[str, float]:
     for shop, own in zip(shops, examples, strict=True):
-        model = _fitted([other for other in examples if other is not own])
+        model = _fitted(name, [other for other in examples if other is not own])
         shares = [model.predict(_matrix(some)).mean() for some in own]
         print(f"{name}, fitted without {shop.name}: accepts {shares[0]:.2f}, wrongly {shares[1]:.2f}")
-    model = _fitted(examples)
+    model = _fitted(name, examples)
     weights = dict(zip(examples[0][0][0], model.coef_[0], strict=True)) | {"bias": model.intercept_[0]}
     return {signal: round(float(weight), 2) for signal, weight in weights.items()}
 
 
-def _fitted(examples: Sequence[Examples]) -> LogisticRegression:
+def _fitted(name: str, examples: Sequence[Examples]) -> LogisticRegression:
     right, wrong = ([signals for each in examples for signals in each[side]] for side in (0, 1))
     labels = [1] * len(right) + [0] * len(wrong)
-    # Both kinds count alike, however many examples each has.
-    return LogisticRegression(class_weight="balanced", max_iter=1000).fit(_matrix(right + wrong), labels)
+    costs = {1: 1, 0: len(right) / len(wrong) * (_OFF_TOPIC_ANSWER if name == "on_topic" else 1)}
+    return LogisticRegression(class_weight=costs, max_iter=1000).fit(_matrix(right + wrong), labels)
 
 
 def _matrix(rows: list[Signals]) -> np.ndarray:

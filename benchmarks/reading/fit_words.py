@@ -27,6 +27,8 @@ _DECAY = 0.15
 _MISSED_CORRECTION = 2
 """Beside a needless one. The typed word stays in the search, and the labels miss some misspellings."""
 _CANDIDATES = 60
+_FIRST_WORDS = 500
+"""The queries of one shop whose first word is used, so that no shop outweighs the others."""
 _TITLES, _FOREIGN, _SMALL_SHOP = 600, 100, 2_000
 
 Trial = tuple[Choices, list[bool]]
@@ -44,18 +46,18 @@ def fit(shops: Sequence[Shop]) -> dict[str, dict[str, float]]:
         foreign = random.sample(others, _FOREIGN)
         titles = [strip_markup(row["title"]) for row in random.sample(shop.documents, _TITLES)]
         # A word typed alone is mostly the name of a thing, and a longer query ends with one.
-        things = [Query(one.text.split()[-1]) for one in own if not one.corrected]
+        things = [Query(one.text.split()[-1]) for one in own if not one.corrected][-_FIRST_WORDS:]
+        starts = [Query(title[: random.randint(1, len(title))].rpartition(" ")[0]) for title in titles]
         few = random.sample([*own, *made_up], 150)
         for choices, right in (
             *_finished(reader, [*own, *made_up, *foreign]),
-            *_unfinished(reader, [*own, *made_up], random),
-            *_unfinished(reader, things, random),
-            *_unfinished(reader, foreign, random, cut=False),
-            *_unfinished(
-                reader,
-                [Query(title[: random.randint(1, len(title))].rpartition(" ")[0]) for title in titles],
-                random,
+            *_unfinished(reader, [*own[-_FIRST_WORDS:], *made_up, *things], random),
+            *(
+                trial
+                for trial in _unfinished(reader, own[:-_FIRST_WORDS] + starts, random)
+                if trial[0].stage != "first_word"
             ),
+            *_unfinished(reader, foreign, random, cut=False),
             *_finished(small := _small_reader(shop, random), few),
             *_unfinished(small, few, random),
         ):

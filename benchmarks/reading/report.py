@@ -99,10 +99,7 @@ def titles(shop: Shop) -> Iterator[str]:
     ours = {"Serendex": lambda text: [one.term for one in shop.model.suggest(text)]}
     for name, complete in (ours | engines).items():
         kept = (
-            mean(
-                any(phrase_key(first).startswith(phrase_key(text)) for first in complete(text)[:1])
-                for text in texts
-            )
+            mean(any(phrase_key(text) in phrase_key(first) for first in complete(text)[:1]) for text in texts)
             for texts in (starts, codes)
         )
         whole = mean(answer_key(title) in map(answer_key, complete(title[:-2])) for title in some)

@@ -91,7 +91,7 @@ class TermRanker:
             "best_share": math.log(best[0][1]),
             "name_overlap": sum(repeated) / sum(share for _, share in best),
             "known_share": description.known,
-            "style": self._style.of(description.corrected) if self._style else 0,
+            **(self._style.signals(description.corrected) if self._style else {}),
         }
 
     def _shares(self, description: Description, scores: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Tells a description of a thing from other talk, by the encoder's vectors of a few of each."""
+"""Tells a description of a thing from keywords and other talk, by the encoder's vectors of a few of each."""
 
 from functools import cached_property
 
@@ -104,6 +104,21 @@ stuff to waterproof my boots
 clear sheet that protects a table
 """.strip().splitlines()
 
+_KEYWORDS = (
+    """
+oak dining table extendable, mens leather belt brown, 12 cup coffee maker, outdoor string lights solar,
+baby monitor with camera, replacement filter for air purifier, peel and stick backsplash, organic oat milk,
+gold hoop earrings small, over the toilet shelf, cordless hedge trimmer kit, kids rain boots,
+curtain rod black, tool box with wheels, salted caramel protein bars, wall mounted coat rack,
+waterproof phone pouch, queen mattress topper cooling, cast iron skillet set, acrylic paint for canvas, spicy beef jerky,
+garden hose reel cart, bathroom faucet brushed nickel, laptop stand adjustable, dog bed large washable,
+decaf espresso beans, under cabinet lighting plug in, spare parts for lawn mower, white kitchen cabinet doors,
+noise cancelling earbuds sale, frozen garlic bread, heavy duty storage bins with lids
+""".replace("\n", " ")
+    .strip()
+    .split(", ")
+)
+
 _RIDGE = 0.5
 
 
@@ -111,16 +126,19 @@ class Style:
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
 
-    def of(self, text: str) -> float:
-        """About 1 for a description of a thing, and -1 for a question, a request or a remark."""
-        return float(self._encoder.encode([text])[0] @ self._direction)
+    def signals(self, text: str) -> dict[str, float]:
+        """Each is about 1 for a description of a thing, and -1 for the other kind of text."""
+        vector = self._encoder.encode([text])[0]
+        return {name: float(vector @ direction) for name, direction in self._directions.items()}
 
     @cached_property
-    def _direction(self) -> Floats:
-        """A ridge regression. It is made here so that it suits any encoder, and any stored model."""
-        others = UNRELATED + _REQUESTS
-        vectors = self._encoder.encode(_THINGS + others)
-        labels = np.repeat([1, -1], [len(_THINGS), len(others)])
-        return np.asarray(
-            np.linalg.solve(vectors @ vectors.T + _RIDGE * np.eye(len(labels)), labels) @ vectors
-        )
+    def _directions(self) -> dict[str, Floats]:
+        """Ridge regressions. They are made here so that they suit any encoder, and any stored model."""
+        found = {}
+        for name, others in {"unlike_talk": UNRELATED + _REQUESTS, "unlike_keywords": _KEYWORDS}.items():
+            vectors = self._encoder.encode(_THINGS + others)
+            labels = np.repeat([1, -1], [len(_THINGS), len(others)])
+            found[name] = (
+                np.linalg.solve(vectors @ vectors.T + _RIDGE * np.eye(len(labels)), labels) @ vectors
+            )
+        return found

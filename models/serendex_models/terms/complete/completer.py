@@ -51,6 +51,8 @@ class Completer:
             return []
         unfinished = lowered[words[-1].end :] in ("", "'", ".", "&")
         last = words[-1] if unfinished else Alternative(len(lowered), len(lowered), "")
+        if lowered.endswith(" ."):  # As in ".net".
+            unfinished, last = True, Alternative(len(lowered) - 1, len(lowered), ".")
         found: list[Match] = []
         for start in self._starts(lowered, words, last):
             if unfinished:

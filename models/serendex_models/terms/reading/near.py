@@ -131,15 +131,13 @@ def typo_signals(typed: str, meant: str) -> tuple[float, ...]:
         if OSA.distance(swapped, meant) < distance:
             typed, counts["swapped_letters"] = swapped, 1
             break
-    for edit, here, there in Levenshtein.editops(typed, meant).as_list():
-        if edit == "replace":
-            counts[_substitution(typed[here], meant[there])] += 1
-        else:
-            word, place, kind = (
-                (typed, here, "added_letter") if edit == "delete" else (meant, there, "lost_letter")
-            )
-            doubled = word[place] in (word[place - 1 : place], word[place + 1 : place + 2])
-            counts["doubling" if doubled else kind] += 1
+    for edit in Levenshtein.editops(typed, meant):
+        if edit.tag == "replace":
+            counts[_substitution(typed[edit.src_pos], meant[edit.dest_pos])] += 1
+            continue
+        word, place = (typed, edit.src_pos) if edit.tag == "delete" else (meant, edit.dest_pos)
+        doubled = word[place] in (word[place - 1 : place], word[place + 1 : place + 2])
+        counts["doubling" if doubled else "added_letter" if edit.tag == "delete" else "lost_letter"] += 1
     return tuple(counts.values())
 
 
