@@ -104,20 +104,40 @@ stuff to waterproof my boots
 clear sheet that protects a table
 """.strip().splitlines()
 
-_KEYWORDS = (
-    """
-oak dining table extendable, mens leather belt brown, 12 cup coffee maker, outdoor string lights solar,
-baby monitor with camera, replacement filter for air purifier, peel and stick backsplash, organic oat milk,
-gold hoop earrings small, over the toilet shelf, cordless hedge trimmer kit, kids rain boots,
-curtain rod black, tool box with wheels, salted caramel protein bars, wall mounted coat rack,
-waterproof phone pouch, queen mattress topper cooling, cast iron skillet set, acrylic paint for canvas, spicy beef jerky,
-garden hose reel cart, bathroom faucet brushed nickel, laptop stand adjustable, dog bed large washable,
-decaf espresso beans, under cabinet lighting plug in, spare parts for lawn mower, white kitchen cabinet doors,
-noise cancelling earbuds sale, frozen garlic bread, heavy duty storage bins with lids
-""".replace("\n", " ")
-    .strip()
-    .split(", ")
-)
+_KEYWORDS = """
+oak dining table extendable
+mens leather belt brown
+12 cup coffee maker
+outdoor string lights solar
+baby monitor with camera
+replacement filter for air purifier
+peel and stick backsplash
+organic oat milk
+gold hoop earrings small
+over the toilet shelf
+cordless hedge trimmer kit
+kids rain boots
+curtain rod black
+tool box with wheels
+salted caramel protein bars
+wall mounted coat rack
+waterproof phone pouch
+queen mattress topper cooling
+cast iron skillet set
+acrylic paint for canvas
+spicy beef jerky
+garden hose reel cart
+bathroom faucet brushed nickel
+laptop stand adjustable
+dog bed large washable
+decaf espresso beans
+under cabinet lighting plug in
+spare parts for lawn mower
+white kitchen cabinet doors
+noise cancelling earbuds sale
+frozen garlic bread
+heavy duty storage bins with lids
+""".strip().splitlines()
 
 _RIDGE = 0.5
 

@@ -6,6 +6,7 @@ from math import inf, prod
 from typing import NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import OSA
 
 from serendex_models.terms.complete.table import PrefixTable
 from serendex_models.terms.english import FUNCTION_WORDS
@@ -19,7 +20,8 @@ from serendex_models.terms.runtime import Floats, highest
 # These limit the work. Candidates are spare because plurals merge and some are blocked.
 _SPARE, _MOST_NEXT, _LEAST_START, _LEAST_CHANCE = 7, 60, 0.02, 1e-5
 _WITH_ALL, _WITH_EACH, _COUNT = (SIGNALS.index(name) for name in ("with_all", "with_each", "count"))
-_SHORTEST_WHOLE_WORD, _LIKELY_RIGHT = 4, 0.6
+_SHORTEST_WHOLE_WORD = 4
+_LIKELY, _SURE = 0.5, 0.95
 _LEAST_GUESS = 0.002
 """The chance of a word that does not start with the typed letters."""
 _LEAST_PRIOR = 0.05
@@ -98,11 +100,12 @@ class Completer:
         named = self._named(start, phrase_key(start.text + typed), documents[as_typed].sum(), most)
         left = start.chance - sum(match.chance for match in named)
         # A word that is likely right, though no document has it, is something that is not sold.
-        unsold = chances[0] > _LIKELY_RIGHT and not self._index.lemma(key)
+        unsold = 0 if self._index.lemma(key) else chances[0]
         composed = []
         for row, choice in enumerate(choices.each):
             least = _LEAST_CHANCE if choice.kind in ("kept", "completed") else _LEAST_GUESS
-            if chances[row] < least or (choice.is_correction and unsold):
+            one_typo = OSA.distance(key, "".join(choice.keys), score_cutoff=1) <= 1
+            if chances[row] < least or (choice.is_correction and unsold > (_SURE if one_typo else _LIKELY)):
                 continue
             match = self._written(start, choice, typed, documents[row])._replace(chance=left * chances[row])
             names = (
