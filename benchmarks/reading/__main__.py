@@ -23,7 +23,7 @@ def _fit(bench: Bench) -> None:
 def _report(bench: Bench, split: str) -> None:
     shops = all_shops(bench)
     tables = [report.relevance(shops["hardware"], split), report.spelling(shops["hardware"], split)]
-    tables += [report.titles(shops["hardware"])] if split == "test" else []
+    tables += [report.titles(shops["hardware"]), report.prose(bench)] if split == "test" else []
     for table in (*tables, *(report.descriptions(shop, split) for shop in shops.values())):
         print(*table, sep="\n", end="\n\n", flush=True)
 

@@ -2,11 +2,14 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from random import Random
 from statistics import mean
 from typing import Any
 
+from benchmarks.harness import Bench
+from benchmarks.ranking.indices import indexed
 from benchmarks.reading.engines import title_completers
 from benchmarks.reading.fit_search import holds_wanted
 from benchmarks.reading.shops import Query, Shop, real_queries
@@ -15,6 +18,7 @@ from serendex.query.search import count, search
 from serendex_indexer.cluster import reading
 from serendex_models.terms.evaluate.common import answer_key
 from serendex_models.terms.reading.tokens import phrase_key
+from serendex_models.terms.train.training import train_terms
 from serendex_models.text import strip_markup
 
 _LONG_QUERY, _OFF_TOPIC, _TITLES = 5, 300, 400
@@ -60,6 +64,30 @@ def relevance(shop: Shop, split: str) -> Iterator[str]:
             + " | ".join(f"{one / plain:.3f}" for one in ours)
             + " |"
         )
+
+
+def prose(bench: Bench) -> Iterator[str]:
+    """Sentences against abstracts, on the half of the Cranfield queries that chose no setting."""
+    documents, judged = list(bench.rows("ranking/cranfield.docs")), defaultdict(dict)
+    for row in bench.rows("ranking/cranfield.judgements"):
+        judged[row["query_id"]][row["doc_id"]] = row["relevance"] + 1
+    index, model = (
+        indexed(bench, documents, None, field="text"),
+        train_terms([row["text"] for row in documents]),
+    )
+    scores = []
+    for query in (row for row in bench.rows("ranking/cranfield.queries") if row["id"] % 2 == 0):
+        body = {"query": {"match": {"text": query["text"]}}}
+        replies = [reading.search(bench.cluster, index, each) for each in (body, rewrite(body, model))]
+        replies.append(search(bench.cluster, query["text"], index=index, fields="text", terms=model).reply)
+        scores.append(
+            [
+                _ndcg([hit["_source"]["id"] for hit in reply["hits"]["hits"]], judged[query["id"]])
+                for reply in replies
+            ]
+        )
+    plain, rewritten, searched = map(mean, zip(*scores, strict=True))
+    yield f"Cranfield: plain {plain:.3f}, `rewrite` {rewritten / plain:.3f}, `search` {searched / plain:.3f}"
 
 
 def spelling(shop: Shop, split: str) -> Iterator[str]:

@@ -12,14 +12,14 @@ _LEAST_RIGHT = 0.05
 """A less likely completion has its document by chance."""
 
 
-def allowed(matches: Sequence[Match], is_blocked: Callable[[str], bool], top: int) -> list[Match]:
+def allowed(matches: Sequence[Match], is_blocked: Callable[[Match], bool], top: int) -> list[Match]:
     """The first `top` that are not blocked. After a blocked one, a correction must be a close second."""
     found: list[Match] = []
     least_correction = 0.0
     for match in matches:
         if len(found) == top:
             break
-        if is_blocked(match.text):
+        if is_blocked(match):
             least_correction = max(least_correction, match.chance * CLOSE_SECOND)
         elif not match.corrected or match.chance >= least_correction:
             found.append(match)

@@ -22,6 +22,7 @@ from serendex_models.terms.words import singulars
 CLOSE_SECOND = 0.5
 """Where the answer is blocked, another guess must have this share of its confidence."""
 _SPARE_PREDICTIONS = 10
+_LEAST_FIT_OF_A_SEARCH = 0.1
 
 
 class Description(NamedTuple):
@@ -34,6 +35,8 @@ class Description(NamedTuple):
     """In characters, as it was typed."""
     wording: intent.Signals
     """Empty for a glossary, which has no documents to compare it with."""
+    searched: bool = False
+    """Whether the terms are for a search, which would otherwise list what its words find by chance."""
 
 
 class Ranking(NamedTuple):
@@ -114,7 +117,7 @@ class TermRanker:
                     fit = self._pinned_scale.fit(float(scores[first]), description.length, description.known)
             elif not guess:
                 fit = intent.chance("on_topic" + suffix, signals)
-        if fit < 0.5 and not guess:
+        if fit < (_LEAST_FIT_OF_A_SEARCH if description.searched and self._mined else 0.5) and not guess:
             return Ranking()
         confidences = self._shares(description, scores) * np.float32(fit)
         if len(self._blocked):

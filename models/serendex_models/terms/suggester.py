@@ -14,6 +14,7 @@ from serendex_models import folder
 from serendex_models.sampling import as_texts, refuse_lone_string
 from serendex_models.terms import stored
 from serendex_models.terms.blocking import Blocklist, adds_offence
+from serendex_models.terms.complete.completer import Match
 from serendex_models.terms.complete.table import entries_of_name
 from serendex_models.terms.earlier_formats import listed_as, migrated
 from serendex_models.terms.encoder import Encoder
@@ -151,7 +152,7 @@ class Suggester:
             index: Their words.
 
         Returns:
-            A shallow copy that completes from those documents, and offers only what one of them holds.
+            A shallow copy that completes from those documents, and offers only words that they hold.
         """
         other = copy(self)
         other.lookup, other._held_only = self.lookup.over(index, composes=self.settings["mined"]), True
@@ -208,7 +209,10 @@ class Suggester:
         reading = self.lookup.reader.read(text)
         corrections = tuple(one for one in reading.corrections if not self._withholds(text, one.text))
         typed = self._typed(clean(text).rstrip() + " ", 1, guess=False)
-        [ranking] = self._rank([typed.description], _TERMS_OF_A_READING, guess=False)
+        description = None if reading.prose else typed.description
+        [ranking] = self._rank(
+            [description and description._replace(searched=True)], _TERMS_OF_A_READING, guess=False
+        )
         terms = shortlist(self._predictions(text, ranking), _TERMS_OF_A_READING, None)
         return replace(
             reading,
@@ -321,6 +325,12 @@ class Suggester:
             return True
         return self._held_only and not self.lookup.holds(suggestion)
 
+    def _withholds_match(self, typed: str, match: Match) -> bool:
+        """A composed one has only words that were typed or that the documents have, if not all in one."""
+        if match.is_name:
+            return self._withholds(typed, match.text)
+        return self._is_blocked(match.text) or adds_offence(typed, match.text)
+
     def _rank(self, descriptions: Sequence[Description | None], top: int, *, guess: bool) -> list[Ranking]:
         if not self._held_only:
             return self.ranker.rank(descriptions, top, guess=guess)
@@ -355,7 +365,9 @@ class Suggester:
 
     def _typed(self, text: str, top: int, *, guess: bool) -> Typed:
         reader, keys = self.lookup.reader, phrase_key(text).split()
-        matches = allowed(self.lookup.completer.complete(text, top), partial(self._withholds, text), top)
+        matches = allowed(
+            self.lookup.completer.complete(text, top), partial(self._withholds_match, text), top
+        )
         in_full = bool(matches) and phrase_key(matches[0].text) == " ".join(keys)
         if not self.settings["mined"]:
             named = sum(match.chance for match in matches)

@@ -62,10 +62,14 @@ def evidence(reading: Reading, matcher: Matcher, clauses: int = MOST_CLAUSES) ->
             if one.overlaps(word) and budget.allows(one.text):
                 yield _constant(matcher.phrase(one.text), keywords * sqrt(one.chance))
 
+    # In prose only a corrected word counts so, since it has no score as typed.
+    counted = [
+        word for word in reading.words if not reading.prose or any(map(word.overlaps, reading.likely()))
+    ]
     pairs = map(" ".join, pairwise(reading.spelt(reading.likely())[0].split()))
     found = {
         "terms": each(_term_weights(reading), matcher.all_words),
-        "words": [any_of(ways) for word in reading.words if (ways := list(held(word)))],
+        "words": [any_of(ways) for word in counted if (ways := list(held(word)))],
         "equivalents": each(((one.text, one.chance) for one in reading.equivalents), matcher.phrase),
         "pairs": each(((pair, keywords) for pair in pairs), matcher.phrase),
     }

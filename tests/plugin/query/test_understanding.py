@@ -1,5 +1,7 @@
 """Searches for a text that a terms model has read."""
 
+import random
+
 import pytest
 
 import serendex
@@ -7,7 +9,7 @@ from serendex import Rescue, search
 from tests.support.glossary import terms_model
 from tests.support.hardware import TITLES, hardware_model
 from tests.support.jobs import create, put
-from tests.support.shop import filled, ids, surprise
+from tests.support.shop import fill, filled, ids, surprise
 
 # Indexed after the model was trained.
 NEW = ["Zenith Moose Ornament", "Zenith Painter&#39;s Pail"]
@@ -209,6 +211,24 @@ def test_nothing_is_named_that_the_filter_hides(describe, text):
 def test_discover_understands_its_text_as_search_does(cluster, pantry, text):
     assert ids(serendex.discover(cluster, index=pantry, text=text)) == []
     assert ids(serendex.discover(cluster, index=pantry, text=text, terms=terms_model())) == ["hummus tub 7"]
+
+
+def test_a_sentence_that_finds_long_texts_keeps_the_plain_ranking(cluster, index):
+    draw, words = (
+        random.Random(0),
+        sorted({word for title in TITLES for word in title.lower().split() if word.isalpha()}),
+    )
+    texts = [" ".join(draw.choices(words, range(len(words), 0, -1), k=60)) for _ in range(200)]
+    fill(cluster, index, {str(number): {"title": text} for number, text in enumerate(texts)})
+    model, sentence = (
+        serendex.train_terms(texts, encoder=None),
+        "what is a wireless drill for a vinyl board with a blade",
+    )
+    found, plain = (
+        search(cluster, sentence, index=index, terms=each, partial=True, size=30) for each in (model, None)
+    )
+    assert found.rescue is None
+    assert len(set(ids(found)) & set(ids(plain))) >= 28
 
 
 def test_the_command_says_what_it_searched(run, url, shop, tmp_path):

@@ -37,6 +37,10 @@ class Match(NamedTuple):
     documents: float = 0
     """How many have all its words. One of the owner's names counts as any number."""
 
+    @property
+    def is_name(self) -> bool:
+        return self.documents == inf
+
 
 class Completer:
     """`uncomposed` words are offered only as part of a name in the table."""

@@ -109,6 +109,7 @@ class WordIndex:
         """Of shape (lemmas, len(WORD_SIGNALS)). Row 0 stands for a word that no document has."""
         self.word_signals[:FIRST_WORD] = 0
         self.counts[:FIRST_WORD] = self.word_counts[:FIRST_WORD] = 0
+        self.words_of_a_line = int(self.counts.sum()) / max(self.size, 1)
         # Each place of a text, and the next keystroke, share most of their words.
         self._held = lru_cache(min(_MASK_BYTES // (self.size + 1), _MOST_MASKS))(self._find_held)
         self.lemma = lru_cache(20_000)(self._lemma)

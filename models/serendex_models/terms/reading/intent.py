@@ -11,7 +11,21 @@ from serendex_models.terms.reading.index import CONTEXT_WORDS, WORD_SIGNALS, Wor
 from serendex_models.terms.reading.language import Language
 from serendex_models.terms.reading.weights import table
 
+# The weights are fitted on titles. These limits were chosen on half of the Cranfield queries.
+_WORDS_OF_A_TITLE, _WORDS_OF_KEYWORDS, _WORDS_FOUND = 25, 3, 2.5
+
 Signals = dict[str, float]
+
+
+def searches_prose(keys: Sequence[str], index: WordIndex) -> bool:
+    """Whether these content words are a sentence, and long texts hold several of them together.
+
+    The plain ranking suits such a search. A long text has many words in passing, so their number says little.
+    """
+    if index.words_of_a_line <= _WORDS_OF_A_TITLE or len(keys) <= _WORDS_OF_KEYWORDS:
+        return False
+    lemmas = tuple(map(index.lemma, keys[:CONTEXT_WORDS]))
+    return index.coverage(lemmas) * len(lemmas) >= _WORDS_FOUND
 
 
 def wording(keys: Sequence[str], index: WordIndex, language: Language) -> Signals:

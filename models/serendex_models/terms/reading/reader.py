@@ -10,6 +10,7 @@ from serendex_models.terms.english import FUNCTION_WORDS
 from serendex_models.terms.reading.choices import Choice, Choices, Chooser
 from serendex_models.terms.reading.compounds import compounds
 from serendex_models.terms.reading.index import WordIndex, starting_with
+from serendex_models.terms.reading.intent import searches_prose
 from serendex_models.terms.reading.language import Language
 from serendex_models.terms.reading.result import MOST_WORDS, Alternative, Reading
 from serendex_models.terms.reading.synonyms import Synonyms
@@ -37,6 +38,7 @@ class Reader:
         return replace(
             reading,
             equivalents=(*synonyms, *self._respellings(lowered, words)),
+            prose=searches_prose([fold(word.text) for word in reading.words], self.index),
             forms=tuple(self._usual_forms(lowered, words)),
             # A word that has a synonym is meant as it is.
             corrections=tuple(one for one in self.corrections(words) if not any(map(one.overlaps, synonyms))),

@@ -45,6 +45,7 @@ class Reading:
         corrections: What a word may be a misspelling of, likeliest first.
         terms: What the text describes, if it may be a description.
         described: The chance that it is one.
+        prose: Whether it is a sentence that finds long texts by its own words.
         typed: The text as it was given.
     """
 
@@ -55,6 +56,7 @@ class Reading:
     corrections: tuple[Alternative, ...] = ()
     terms: tuple[Suggestion, ...] = ()
     described: float = 0
+    prose: bool = False
     typed: str = ""
 
     @classmethod
