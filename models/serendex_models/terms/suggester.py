@@ -33,8 +33,10 @@ from serendex_models.terms.suggestion import Suggestion, check_limits, shortlist
 from serendex_models.terms.words import clean
 
 _TERMS_OF_A_READING = 10
-_SURELY_KEYWORDS, _MAY_BE_KEYWORDS = 0.95, 0.3
-"""From the first chance on, the network is not asked. Below the second, completions need a document."""
+_SURELY_KEYWORDS, _SURELY_KEYWORDS_MID_WORD = 0.99, 0.95
+"""From this chance on, the network is not asked. Most keystrokes are mid-word, and it is slow."""
+_MAY_BE_KEYWORDS = 0.3
+"""Below this chance, a completion needs a document with all its words."""
 _DOCUMENTS_OF_A_QUERY = 5
 """A text that this many documents have is no description; nor with one, while it is mid-word or misspelt."""
 _TERM_IN_FULL = 0.95
@@ -384,7 +386,8 @@ class Suggester:
         matches = [match for match in matches if match.documents or keywords >= _MAY_BE_KEYWORDS]
         # The network takes the start of a word for a word, and so keywords for a description.
         mid_word = matches and not in_full and not text[-1].isspace() and reader.language.may_go_on(keys[-1])
-        description = description if keywords < _SURELY_KEYWORDS or guess else None
+        sure = _SURELY_KEYWORDS_MID_WORD if mid_word else _SURELY_KEYWORDS
+        description = description if keywords < sure or guess else None
         return Typed(text, matches, description, 1 - keywords if mid_word else 1)
 
     def _without_unfinished_word(self, text: str) -> Description | None:

@@ -108,7 +108,7 @@ class Completer:
         composed = []
         for row, choice in enumerate(choices.each):
             least = _LEAST_CHANCE if choice.kind in ("kept", "completed") else _LEAST_GUESS
-            one_typo = OSA.distance(key, "".join(choice.keys), score_cutoff=1) <= 1
+            one_typo = choice.is_correction and _is_one_typo(key, "".join(choice.keys))
             if chances[row] < least or (choice.is_correction and unsold > (_SURE if one_typo else _LIKELY)):
                 continue
             match = self._written(start, choice, typed, documents[row])._replace(chance=left * chances[row])
@@ -199,9 +199,14 @@ class Completer:
         if word in self._uncomposed:
             return False
         if " " not in match.text and choice.kind != "kept":
-            return bool(self._index.prior[self._index.lemma(word)] >= _LEAST_PRIOR)
+            is_meant = match.corrected and match.chance > _LIKELY
+            return is_meant or bool(self._index.prior[self._index.lemma(word)] >= _LEAST_PRIOR)
         related |= choice.kind == "kept" and all(map(self._index.lemma, self._reader.keys(match.text)))
         return bool(match.documents or related) and match.text not in FUNCTION_WORDS
+
+
+def _is_one_typo(typed: str, meant: str) -> bool:
+    return min(OSA.distance(typed, meant), OSA.distance(singular(typed), singular(meant))) <= 1
 
 
 def _merged(matches: list[Match]) -> list[Match]:
