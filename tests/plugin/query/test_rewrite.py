@@ -1,9 +1,12 @@
 """`rewrite`, on a user's own bodies."""
 
 import copy
+import re
 
 import pytest
 from elasticsearch.dsl import Search
+from hypothesis import given
+from hypothesis import strategies as st
 
 import serendex
 from tests.support.glossary import terms_model
@@ -125,6 +128,18 @@ def test_the_boost_lifts_only_hits_with_all_the_words_as_they_were_read(send):
         for each in (body, serendex.boost(body))
     )
     assert [id for id in plain if boosted[id] > plain[id] * 1.01] == ["Fenwick 18-Volt Cordless Drill"]
+
+
+PIECES = [*"0125/.,-x\"' ٠½×#%İ拡", "18", "in", "v", "by", "gal", "five", "drill", "bolw", "wall", "paper"]
+
+
+@given(st.text(max_size=20) | st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_any_text_gives_a_query_that_the_engine_accepts_and_no_correction_alters_a_number(send, text):
+    assert not send(rewrite({"query": every_word(text)}))["_shards"]["failed"]
+    reading = hardware_model().read(text)
+    assert not any(
+        re.search(r"\d", reading.text[one.start : one.end] + one.text) for one in reading.corrections
+    )
 
 
 def test_a_description_finds_its_terms(send):

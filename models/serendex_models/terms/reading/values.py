@@ -115,7 +115,7 @@ def _amounts(number: str) -> Iterator[str]:
         yield f"{int(number):,}" if number[0] != "0" else number
     elif "," in number:
         yield re.sub(r",(?=\d{3}$)", "", number)
-    elif not re.search("/0+$", number):
+    elif "/" not in number or int(number.partition("/")[2]):
         value = sum(map(Fraction, re.split("[ -]", number)), Fraction())
         if value.denominator in _DENOMINATORS:
             whole, part = divmod(value, 1)
