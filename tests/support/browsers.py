@@ -20,6 +20,7 @@ _KEYS = {
     "Escape": Keys.ESCAPE,
     "Tab": Keys.TAB,
     "ArrowDown": Keys.DOWN,
+    "ArrowUp": Keys.UP,
     "Backspace": Keys.BACKSPACE,
 }
 

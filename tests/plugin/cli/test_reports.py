@@ -1,5 +1,6 @@
 """`evaluate` tells training rows from new ones, and its counts add up."""
 
+import html
 import json
 import re
 
@@ -114,7 +115,8 @@ def test_the_typing_report_lists_what_users_get(train, evaluate, write):
     model = train(write(shop()), "--text", "title")
     titles = [f"{first} {last}" for first in ("garlic", "lemon", "frozen") for last in ("bread", "yoghurt")]
     _, page = evaluate(write([{"title": title} for title in titles]))
-    misses = re.findall(r"<tr><td>(.*?)</td><td>.*?</td><td>(.*?)</td>", page.split("Some misses")[1])
+    rows = re.findall(r"<tr><td>(.*?)</td><td>.*?</td><td>(.*?)</td>", page.split("Some misses")[1])
+    misses = [tuple(map(html.unescape, row)) for row in rows]
     assert any(model.suggest(typed) != model.suggest(typed, min_confidence=0) for typed, _ in misses)
     for typed, listed in misses:
         assert listed == ", ".join(one.term for one in model.suggest(typed))
