@@ -14,7 +14,7 @@ from benchmarks.reading.engines import title_completers
 from benchmarks.reading.fit_search import holds_wanted
 from benchmarks.reading.shops import Query, Shop, real_queries
 from serendex.query.rewrite import rewrite
-from serendex.query.search import count, search
+from serendex.query.search import search
 from serendex_indexer.cluster import reading
 from serendex_models.terms.evaluate.common import answer_key
 from serendex_models.terms.reading.tokens import phrase_key
@@ -43,7 +43,9 @@ def relevance(shop: Shop, split: str) -> Iterator[str]:
         "`rewrite`": lambda text: sent(rewrite({"query": {"match": {"title": text}}}, shop.model)),
     }
     scores = {name: [_ndcg(way(query.text), query.judged) for query in queries] for name, way in ways.items()}
-    held = [count(cluster, [query.text], index=shop.index, fields="title")[0] > 0 for query in queries]
+    held = [
+        search(cluster, query.text, index=shop.index, fields="title").with_all_words > 0 for query in queries
+    ]
     classes = {
         "All": [True] * len(queries),
         "One or two words": [len(query.text.split()) <= 2 for query in queries],

@@ -25,7 +25,6 @@ from serendex_indexer.fields import PREFIX
 from serendex_indexer.matching import Matcher, any_of
 from serendex_indexer.multiplier import STRENGTH, Clause
 from serendex_models.errors import InputError
-from serendex_models.sampling import refuse_lone_string
 from serendex_models.terms.reading.result import Reading
 
 if TYPE_CHECKING:
@@ -126,17 +125,6 @@ def search(
         among = target.matcher.all_words(text) if target.matcher.lexical else None
         return Matches(**vars(run.place(target.matcher.all_words_first(text), among)), all_words=False)
     return run.words(text, terms, partial)
-
-
-def count(
-    client: Client, texts: Sequence[str], *, index: str | Target, fields: Fields = None, filter: Filter = None
-) -> list[int]:
-    """For each text, how many documents hold all its words. It is one request."""
-    refuse_lone_string(texts, "texts")
-    if not texts:
-        return []
-    cluster, target = locate(client, index, fields, None)
-    return count_each(cluster, target, list(map(target.matcher.all_words, texts)), filter)
 
 
 def _target_of(body: Mapping[str, Any], index: str, fields: Fields, prefix: str) -> Target:

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from serendex.query.discover import discover
-from serendex.query.search import count, search
+from serendex.query.search import search
 from serendex.query.similar import similar
 from serendex_indexer.install.search_template import template
 from serendex_models.errors import ClusterError, InputError
@@ -54,17 +54,16 @@ def holding(text):
     return {id for id, snack in SNACKS.items() if set(text.split()) <= set(snack["title"].split())}
 
 
-def test_a_count_is_the_total_of_its_results_page(cluster, shop):
-    texts = ["chips", "mango chips", "lime mango basil"]
-    assert count(cluster, [*texts, "kayak chips"], index=shop) == [*(len(holding(t)) for t in texts), 0]
-    for filter in (None, CHEAP):
-        totals = [search(cluster, text, index=shop, filter=filter).with_all_words for text in texts]
-        assert count(cluster, texts, index=shop, filter=filter) == totals
+@pytest.mark.parametrize("text", ["chips", "mango chips", "lime mango basil", "kayak chips"])
+def test_the_documents_with_all_the_words_are_counted(cluster, shop, text):
+    assert search(cluster, text, index=shop).with_all_words == len(holding(text))
+    cheap = [id for id in holding(text) if SNACKS[id]["price"] < 10]
+    assert search(cluster, text, index=shop, filter=CHEAP).with_all_words == len(cheap)
 
 
-def test_a_count_that_the_engine_refuses_is_an_error(cluster, shop):
+def test_a_filter_that_the_engine_refuses_is_an_error(cluster, shop):
     with pytest.raises(ClusterError, match="cheap"):
-        count(cluster, ["chips"], index=shop, filter={"range": {"price": {"lt": "cheap"}}})
+        search(cluster, "chips", index=shop, filter={"range": {"price": {"lt": "cheap"}}})
 
 
 def test_hits_with_all_the_words_come_first_at_any_strength(cluster, shop):
@@ -129,7 +128,7 @@ def test_text_in_nested_objects_is_found(cluster, index, fields):
     where = {"index": index, "fields": fields}
     assert [hit.texts for hit in search(cluster, "stale", **where).hits] == [{"reviews.text": "stale"}]
     assert ids(search(cluster, "crunchy salty", partial=False, **where)) == ["1"]
-    assert count(cluster, ["crunchy", "very crunchy"], **where) == [2, 1]
+    assert [search(cluster, text, **where).with_all_words for text in ("crunchy", "very crunchy")] == [2, 1]
     assert ids(similar(cluster, "2", **where)) == ["1"]
     source = template(["reviews.text"], prefix="surprise", mappings=[mappings])["script"]["source"]
     reply = cluster.request(
@@ -179,6 +178,6 @@ def test_a_partial_reply_is_an_error(cluster, shop, damage):
     partial = editing(
         cluster, "^POST .*search", lambda answer: answer.get("responses", [answer])[0].update(damage)
     )
-    for function, arguments in [(search, ["chips"]), (count, [["chips"]]), (discover, []), (similar, ["1"])]:
+    for function, arguments in [(search, ["chips"]), (discover, []), (similar, ["1"])]:
         with pytest.raises(ClusterError, match="did not answer"):
             function(partial, *arguments, index=shop)
