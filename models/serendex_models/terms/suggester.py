@@ -14,7 +14,6 @@ from serendex_models import folder
 from serendex_models.sampling import as_texts, refuse_lone_string
 from serendex_models.terms import stored
 from serendex_models.terms.blocking import Blocklist, adds_offence
-from serendex_models.terms.complete.completer import Match
 from serendex_models.terms.complete.table import entries_of_name
 from serendex_models.terms.earlier_formats import listed_as, migrated
 from serendex_models.terms.encoder import Encoder
@@ -210,11 +209,11 @@ class Suggester:
         """
         reading = self.lookup.reader.read(text)
         corrections = tuple(one for one in reading.corrections if not self._withholds(text, one.text))
+        if reading.prose:
+            return replace(reading, corrections=corrections)
         typed = self._typed(clean(text).rstrip() + " ", 1, guess=False)
-        description = None if reading.prose else typed.description
-        [ranking] = self._rank(
-            [description and description._replace(searched=True)], _TERMS_OF_A_READING, guess=False
-        )
+        description = typed.description and typed.description._replace(searched=True)
+        [ranking] = self._rank([description], _TERMS_OF_A_READING, guess=False)
         terms = shortlist(self._predictions(text, ranking), _TERMS_OF_A_READING, None)
         return replace(
             reading,
@@ -322,16 +321,11 @@ class Suggester:
     def _is_blocked(self, text: str) -> bool:
         return bool(self._blocklist) and self._blocklist.blocks(text, pinned=text in self._pinned)
 
-    def _withholds(self, typed: str, suggestion: str) -> bool:
+    def _withholds(self, typed: str, suggestion: str, *, composed: bool = False) -> bool:
+        """A `composed` one has only words that were typed or that the documents have, if not all in one."""
         if self._is_blocked(suggestion) or adds_offence(typed, suggestion):
             return True
-        return self._held_only and not self.lookup.holds(suggestion)
-
-    def _withholds_match(self, typed: str, match: Match) -> bool:
-        """A composed one has only words that were typed or that the documents have, if not all in one."""
-        if match.is_name:
-            return self._withholds(typed, match.text)
-        return self._is_blocked(match.text) or adds_offence(typed, match.text)
+        return self._held_only and not composed and not self.lookup.holds(suggestion)
 
     def _rank(self, descriptions: Sequence[Description | None], top: int, *, guess: bool) -> list[Ranking]:
         if not self._held_only:
@@ -367,9 +361,8 @@ class Suggester:
 
     def _typed(self, text: str, top: int, *, guess: bool) -> Typed:
         reader, keys = self.lookup.reader, phrase_key(text).split()
-        matches = allowed(
-            self.lookup.completer.complete(text, top), partial(self._withholds_match, text), top
-        )
+        found = self.lookup.completer.complete(text, top)
+        matches = allowed(found, lambda one: self._withholds(text, one.text, composed=not one.is_name), top)
         in_full = bool(matches) and phrase_key(matches[0].text) == " ".join(keys)
         if not self.settings["mined"]:
             named = sum(match.chance for match in matches)
